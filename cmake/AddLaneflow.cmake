@@ -1,0 +1,77 @@
+# The build settings that Laneflow's targets share.
+
+add_library(LaneflowWarnings INTERFACE)
+target_compile_options(LaneflowWarnings INTERFACE
+  -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+  # libstdc++ 12 uses its own deprecated functions in std::stable_sort.
+  -Wno-deprecated-declarations
+  $<$<BOOL:${LANEFLOW_WERROR}>:-Werror>)
+
+target_compile_definitions(LaneflowWarnings INTERFACE LANEFLOW_VERSION="${PROJECT_VERSION}")
+
+add_library(LaneflowHeaders INTERFACE)
+target_compile_features(LaneflowHeaders INTERFACE cxx_std_17)
+target_include_directories(LaneflowHeaders INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:include>)
+target_include_directories(LaneflowHeaders SYSTEM INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+target_link_libraries(LaneflowHeaders INTERFACE MLIR LLVM)
+
+# Most of a file's compile time is MLIR's headers, so they are compiled once.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(LaneflowPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(LaneflowPrecompiled PRIVATE LaneflowHeaders LaneflowWarnings)
+target_precompile_headers(LaneflowPrecompiled PRIVATE
+  <mlir/Analysis/DataFlow/SparseAnalysis.h>
+  <mlir/Dialect/Affine/IR/AffineOps.h>
+  <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/GPU/IR/GPUDialect.h>
+  <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Dialect/Vector/IR/VectorOps.h>
+  <mlir/Dialect/XeGPU/IR/XeGPU.h>
+  <mlir/Pass/PassManager.h>
+  <mlir/Transforms/DialectConversion.h>
+  <llvm/ADT/TypeSwitch.h>
+  <llvm/Support/FormatVariadic.h>
+  <llvm/Support/JSON.h>)
+target_compile_options(LaneflowWarnings INTERFACE
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+# laneflow_library(<name> <sources>... [LINKS <libraries>...])
+function(laneflow_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS")
+  add_library(Laneflow${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  add_library(Laneflow::${name} ALIAS Laneflow${name})
+  set_target_properties(Laneflow${name} PROPERTIES EXPORT_NAME ${name})
+  target_link_libraries(Laneflow${name}
+    PUBLIC LaneflowHeaders ${arg_LINKS}
+    PRIVATE $<BUILD_INTERFACE:LaneflowWarnings>)
+  target_precompile_headers(Laneflow${name} REUSE_FROM LaneflowPrecompiled)
+  add_dependencies(Laneflow${name} LaneflowGenerated)
+endfunction()
+
+# laneflow_executable(<name> <sources>... [LINKS <libraries>...])
+function(laneflow_executable name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS")
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE LaneflowWarnings ${arg_LINKS})
+endfunction()
+
+# laneflow_tablegen(<input> <output> <generator options>...), with both paths
+# relative to include/laneflow.
+add_custom_target(LaneflowGenerated)
+function(laneflow_tablegen input output)
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${input})
+  cmake_path(GET output PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  add_custom_command(OUTPUT ${output} DEPENDS ${source} VERBATIM
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${includes} ${ARGN} ${source} -o ${output})
+  string(MAKE_C_IDENTIFIER Laneflow_${output} target)
+  add_custom_target(${target} DEPENDS ${output})
+  add_dependencies(LaneflowGenerated ${target})
+endfunction()

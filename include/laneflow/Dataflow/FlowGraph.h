@@ -1,0 +1,89 @@
+//===- FlowGraph.h - How values flow through one part ---------------------===//
+//
+// Control flow forwards operands to block arguments and results. This is the
+// one place that knows how: over region branches, block branches, parallel
+// reductions, calls, returns and launches. Analysis, selection, rewriting and
+// verification all see the outcome, which is a list of junctions.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_DATAFLOW_FLOWGRAPH_H
+#define LANEFLOW_DATAFLOW_FLOWGRAPH_H
+
+#include "laneflow/Dataflow/CallGraph.h"
+
+namespace mlir::laneflow {
+
+/// A place where control flow merges values. A loop's junction has the block
+/// argument and the result as its values, and the init and yield operands as
+/// its sources. The values must share one type and one decision; a source may
+/// be converted on its way in.
+struct Junction {
+  SmallVector<Value, 2> values;
+  SmallVector<OpOperand *, 2> sources;
+  /// Set if this is a function's result. Its values are those of the calls.
+  FunctionOpInterface function;
+  unsigned resultNumber = 0;
+
+  Type getType() const;
+  /// An op to report at, and to take the surrounding context from.
+  Operation *getOwner() const;
+};
+
+/// The ops, values and junctions of a part that involve tracked types.
+class FlowGraph {
+public:
+  FlowGraph(const CallGraph &calls, ArrayRef<Operation *> units,
+            function_ref<bool(Type)> tracks);
+
+  const CallGraph &getCallGraph() const { return calls; }
+  ArrayRef<Operation *> getUnits() const { return units; }
+
+  /// The ops with a tracked operand, result or block argument, in program
+  /// order with an op before the ops inside it.
+  ArrayRef<Operation *> getOperations() const { return operations; }
+  ArrayRef<Value> getValues() const { return values; }
+  ArrayRef<Junction> getJunctions() const { return junctions; }
+
+  bool tracks(Value value) const { return numbers.contains(value); }
+  /// The position of a tracked value in `getValues()`.
+  unsigned getNumber(Value value) const { return numbers.at(value); }
+  /// The position in `getOperations()` of the op that defines the value with
+  /// this number, as a result or as an argument of one of its blocks.
+  unsigned getDefiner(unsigned number) const { return definers[number]; }
+
+  /// The junction that defines the value, or null.
+  const Junction *getJunction(unsigned number) const {
+    return valueJunctions[number];
+  }
+  const Junction *getJunction(Value value) const {
+    return getJunction(getNumber(value));
+  }
+  /// The junction that the operand is forwarded to, or null.
+  const Junction *getJunction(OpOperand &operand) const {
+    return operandJunctions.lookup(&operand);
+  }
+  unsigned getNumber(const Junction &junction) const {
+    return &junction - junctions.data();
+  }
+
+private:
+  class Builder;
+
+  const CallGraph &calls;
+  ArrayRef<Operation *> units;
+  SmallVector<Operation *, 32> operations;
+  SmallVector<Value, 32> values;
+  SmallVector<unsigned, 32> definers;
+  SmallVector<const Junction *, 32> valueJunctions;
+  std::vector<Junction> junctions;
+  llvm::SmallDenseMap<Value, unsigned, 64> numbers;
+  llvm::SmallDenseMap<OpOperand *, const Junction *, 8> operandJunctions;
+};
+
+/// The op that defines `value`, as a result or as a block argument.
+Operation *getOwner(Value value);
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_DATAFLOW_FLOWGRAPH_H

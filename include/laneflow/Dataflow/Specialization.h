@@ -1,0 +1,48 @@
+//===- Specialization.h - A helper per calling context --------------------===//
+
+#ifndef LANEFLOW_DATAFLOW_SPECIALIZATION_H
+#define LANEFLOW_DATAFLOW_SPECIALIZATION_H
+
+#include "laneflow/Dataflow/CallGraph.h"
+
+namespace mlir::laneflow {
+
+/// Gives helpers one copy per call, so that an analysis does not mix their
+/// callers, and later merges the copies that came out equal.
+class Specialization {
+public:
+  /// Copying stops after this many ops plus `kGrowthBudget` times the ops in
+  /// the callers and helpers. Calls past that share a function, which is still
+  /// correct.
+  static constexpr int64_t kBaseBudget = 10000;
+  static constexpr int64_t kGrowthBudget = 4;
+
+  /// Copies the non-recursive functions that `wanted` accepts. Returns whether
+  /// any copy was made, which outdates `calls`.
+  bool copy(const CallGraph &calls,
+            function_ref<bool(FunctionOpInterface)> wanted);
+
+  /// Erases each copy that equals its original or an earlier copy, and gives
+  /// the others names like `@helper_1`. If nothing was rewritten since `copy`,
+  /// this restores the IR exactly.
+  void merge();
+
+  /// The function that `function` is a copy of, or null.
+  Operation *getOriginal(Operation *function) const {
+    return originals.lookup(function);
+  }
+
+private:
+  struct Copy {
+    Operation *function;
+    Operation *call;
+  };
+  /// Each helper with its copies, callers first.
+  SmallVector<std::pair<Operation *, SmallVector<Copy, 1>>> families;
+  DenseMap<Operation *, Operation *> originals;
+  SymbolTableCollection symbols;
+};
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_DATAFLOW_SPECIALIZATION_H

@@ -1,0 +1,56 @@
+//===- Chip.h - The chips that Laneflow knows, as data --------------------===//
+
+#ifndef LANEFLOW_TARGET_CHIP_H
+#define LANEFLOW_TARGET_CHIP_H
+
+#include "mlir/IR/Operation.h"
+#include <array>
+
+namespace mlir::laneflow {
+
+enum class Vendor : uint8_t { Intel, Nvidia };
+
+struct Chip {
+  StringLiteral name;
+  Vendor vendor;
+  /// Threads in a warp or subgroup.
+  int64_t warpSize;
+  int64_t maxThreadsPerBlock;
+  std::array<int64_t, 3> maxBlock;
+  std::array<int64_t, 3> maxGrid;
+  /// The shared memory that a kernel may declare statically.
+  int64_t sharedBytes;
+  /// Multiprocessors or Xe cores of the largest part.
+  int64_t cores;
+  bool hasTma;
+
+  bool isIntel() const { return vendor == Vendor::Intel; }
+};
+
+ArrayRef<Chip> getChips();
+
+/// Returns null for a name that Laneflow does not know.
+const Chip *lookupChip(StringRef name);
+
+/// Lists the known chips for a message, such as "pvc, bmg".
+std::string listChips(std::optional<Vendor> vendor = std::nullopt);
+
+/// Names the chip of a module whose kernels are not outlined yet.
+inline constexpr StringLiteral kChipAttrName = "laneflow.chip";
+
+/// The chip that the nearest `gpu.module` or module around `op` names, or else
+/// the first `gpu.module` directly inside `op`. Empty if there is none.
+StringRef getDeclaredChip(Operation *op);
+
+/// The chip named `requested`, or if that is empty the one declared for `op`.
+/// Reports at `op` a chip that is missing, unknown or of another vendor.
+FailureOr<const Chip *>
+resolveChip(Operation *op, StringRef requested,
+            std::optional<Vendor> vendor = std::nullopt);
+
+/// Whether the memory space is a block's shared memory, in either spelling.
+bool isSharedMemory(Type type);
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_TARGET_CHIP_H

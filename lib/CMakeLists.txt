@@ -1,0 +1,5 @@
+add_subdirectory(Target)
+add_subdirectory(Dataflow)
+add_subdirectory(Selection)
+add_subdirectory(Rewrite)
+add_subdirectory(Lowering)

@@ -1,0 +1,2 @@
+laneflow_library(Dataflow
+  CallGraph.cpp Divisibility.cpp FlowGraph.cpp Frequency.cpp Specialization.cpp)

@@ -1,0 +1,151 @@
+//===- CallGraph.cpp - Who calls whom, and independent parts --------------===//
+
+#include "laneflow/Dataflow/CallGraph.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Threading.h"
+#include "llvm/ADT/IntEqClasses.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+static void collectUnits(Operation *op, SmallVectorImpl<Operation *> &units) {
+  if (!op->hasTrait<OpTrait::SymbolTable>()) {
+    if (op->getNumRegions() != 0 && !op->getRegion(0).empty())
+      units.push_back(op);
+    return;
+  }
+  for (Operation &child : op->getRegion(0).getOps())
+    collectUnits(&child, units);
+}
+
+static SymbolRefAttr getTargetSymbol(Operation *op) {
+  if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op))
+    return launch.getKernel();
+  if (auto call = dyn_cast<CallOpInterface>(op))
+    return dyn_cast_if_present<SymbolRefAttr>(call.getCallableForCallee());
+  return {};
+}
+
+MutableArrayRef<OpOperand> laneflow::getPassedOperands(Operation *site) {
+  if (auto launch = dyn_cast<gpu::LaunchFuncOp>(site))
+    return launch.getKernelOperandsMutable();
+  return cast<CallOpInterface>(site).getArgOperandsMutable();
+}
+
+CallGraph::CallGraph(Operation *root, function_ref<bool(Type)> tracks) {
+  collectUnits(root, units);
+  findSites(root);
+  findParts(tracks);
+  findOrder();
+}
+
+ArrayRef<Operation *> CallGraph::getCallers(Operation *function) const {
+  auto it = callers.find(function);
+  return it == callers.end() ? ArrayRef<Operation *>() : it->second;
+}
+
+ArrayRef<Operation *> CallGraph::getSites(Operation *unit) const {
+  auto it = sites.find(unit);
+  return it == sites.end() ? ArrayRef<Operation *>() : it->second;
+}
+
+SmallVector<Operation *>
+CallGraph::sortTopDown(ArrayRef<Operation *> some) const {
+  SmallVector<Operation *> sorted(some);
+  if (!topDownRanks.empty())
+    llvm::sort(sorted, [&](Operation *a, Operation *b) {
+      return topDownRanks.at(a) < topDownRanks.at(b);
+    });
+  return sorted;
+}
+
+void CallGraph::findSites(Operation *root) {
+  std::vector<SmallVector<Operation *, 0>> found(units.size());
+  parallelFor(root->getContext(), 0, units.size(), [&](size_t i) {
+    units[i]->walk([&](Operation *op) {
+      if (getTargetSymbol(op))
+        found[i].push_back(op);
+    });
+  });
+
+  SymbolTableCollection symbols;
+  for (auto [unit, unitSites] : llvm::zip(units, found)) {
+    for (Operation *site : unitSites) {
+      Operation *scope = isa<gpu::LaunchFuncOp>(site)
+                             ? unit->getParentOfType<ModuleOp>()
+                             : unit->getParentOp();
+      if (!scope || !root->isAncestor(scope))
+        continue;
+      auto callee = symbols.lookupSymbolIn<FunctionOpInterface>(
+          scope, getTargetSymbol(site));
+      if (!callee || callee.isExternal())
+        continue;
+      callees[site] = callee;
+      homes[site] = unit;
+      callers[callee].push_back(site);
+      sites[unit].push_back(site);
+    }
+  }
+}
+
+void CallGraph::findParts(function_ref<bool(Type)> tracks) {
+  llvm::IntEqClasses classes(units.size());
+  DenseMap<Operation *, unsigned> numbers;
+  if (!callees.empty())
+    for (auto [number, unit] : llvm::enumerate(units))
+      numbers[unit] = number;
+
+  for (auto [number, unit] : llvm::enumerate(units)) {
+    for (Operation *site : getSites(unit)) {
+      auto launch = dyn_cast<gpu::LaunchFuncOp>(site);
+      if (!launch ||
+          llvm::any_of(launch.getKernelOperands().getTypes(), tracks))
+        classes.join(number, numbers.lookup(getCallee(site)));
+    }
+  }
+  classes.compress();
+  parts.resize(classes.getNumClasses());
+  for (auto [number, unit] : llvm::enumerate(units))
+    parts[classes[number]].push_back(unit);
+}
+
+/// Kosaraju's algorithm, without recursion because call chains can be long.
+void CallGraph::findOrder() {
+  if (callees.empty())
+    return;
+
+  SmallVector<Operation *> topDown;
+
+  DenseSet<Operation *> seen;
+  SmallVector<std::pair<Operation *, ArrayRef<Operation *>>> path;
+  auto enter = [&](Operation *unit) {
+    if (seen.insert(unit).second)
+      path.emplace_back(unit, getSites(unit));
+  };
+  for (Operation *unit : llvm::reverse(units)) {
+    for (enter(unit); !path.empty();) {
+      if (path.back().second.empty())
+        topDown.push_back(path.pop_back_val().first);
+      else
+        enter(getCallee(path.back().second.consume_back()));
+    }
+  }
+  std::reverse(topDown.begin(), topDown.end());
+
+  DenseMap<Operation *, Operation *> cycleOf;
+  for (Operation *leader : topDown) {
+    topDownRanks.try_emplace(leader, topDownRanks.size());
+    if (!cycleOf.try_emplace(leader, leader).second)
+      continue;
+    for (SmallVector<Operation *> pending = {leader}; !pending.empty();) {
+      for (Operation *site : getCallers(pending.pop_back_val())) {
+        auto [entry, isNew] = cycleOf.try_emplace(getUnit(site), leader);
+        if (isNew)
+          pending.push_back(entry->first);
+        if (entry->second == leader)
+          recursive.insert(entry->first);
+      }
+    }
+  }
+}

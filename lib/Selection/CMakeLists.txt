@@ -1,0 +1,1 @@
+laneflow_library(Selection CostGraph.cpp)

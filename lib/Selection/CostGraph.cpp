@@ -1,0 +1,266 @@
+//===- CostGraph.cpp - Choosing at the lowest total cost ------------------===//
+
+#include "laneflow/Selection/CostGraph.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
+#include <queue>
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+CostGraph::Variable CostGraph::addVariable(ArrayRef<Cost> own) {
+  assert(!own.empty() && "a variable needs a choice");
+  sizes.push_back(own.size());
+  ownCosts.push_back(costs.size());
+  llvm::append_range(costs, own);
+  return sizes.size() - 1;
+}
+
+void CostGraph::addTable(ArrayRef<Variable> scope, ArrayRef<Cost> entries) {
+  Table table{unsigned(scopes.size()), 0, costs.size()};
+  for (Variable variable : scope)
+    if (sizes[variable] > 1)
+      scopes.push_back(variable);
+  table.scopeSize = scopes.size() - table.scopeBegin;
+
+  if (table.scopeSize == 0) {
+    constant = addCosts(constant, entries.front());
+  } else if (table.scopeSize == 1) {
+    Cost *own = &costs[ownCosts[scopes.pop_back_val()]];
+    for (auto [choice, cost] : llvm::enumerate(entries))
+      own[choice] = addCosts(own[choice], cost);
+  } else {
+    tables.push_back(table);
+    llvm::append_range(costs, entries);
+  }
+}
+
+Cost CostGraph::lookup(const Table &table, ArrayRef<unsigned> choices) const {
+  size_t index = 0;
+  for (Variable variable : getScope(table))
+    index = index * sizes[variable] + choices[variable];
+  return costs[table.costBegin + index];
+}
+
+Cost CostGraph::evaluate(ArrayRef<unsigned> choices) const {
+  Cost total = constant;
+  for (auto [begin, choice] : llvm::zip_equal(ownCosts, choices))
+    total = addCosts(total, costs[begin + choice]);
+  for (const Table &table : tables)
+    total = addCosts(total, lookup(table, choices));
+  return total;
+}
+
+/// Works on a copy of the graph, to which elimination adds tables. Once every
+/// variable is gone, the copy's constant is a lower bound of the total cost.
+class CostGraph::Solver {
+public:
+  Solver(const CostGraph &original, int64_t budget)
+      : original(original), work(original), budget(budget),
+        nodes(original.getNumVariables()) {}
+
+  Selection run();
+
+private:
+  struct Node {
+    /// The tables that mention the variable. After its elimination, only those
+    /// that it consumed.
+    SmallVector<unsigned, 4> tables;
+    /// Estimates the logarithm of the size of the table it would leave.
+    int64_t weight = 0;
+    bool eliminated = false;
+  };
+  using Entry = std::pair<int64_t, Variable>;
+
+  void account(unsigned table, int sign);
+  void linkNewTables();
+  void eliminate(Variable variable);
+  void eliminateFrom(Variable variable, ArrayRef<unsigned> group,
+                     ArrayRef<Variable> others, bool withOwnCosts);
+  static bool chooseBest(const CostGraph &graph, Variable variable,
+                         ArrayRef<unsigned> tables,
+                         MutableArrayRef<unsigned> choices);
+  void improve(MutableArrayRef<unsigned> choices) const;
+
+  const CostGraph &original;
+  CostGraph work;
+  int64_t budget;
+  SmallVector<Node, 16> nodes;
+  SmallVector<bool, 32> consumed;
+  std::priority_queue<Entry, SmallVector<Entry, 32>, std::greater<>> queue;
+  SmallVector<Cost, 64> scratch;
+};
+
+void CostGraph::Solver::account(unsigned table, int sign) {
+  ArrayRef<Variable> scope = work.getScope(work.tables[table]);
+  int64_t total = 0;
+  for (Variable variable : scope)
+    total += llvm::Log2_32_Ceil(work.sizes[variable]);
+  for (Variable variable : scope) {
+    Node &node = nodes[variable];
+    node.weight += sign * (total - llvm::Log2_32_Ceil(work.sizes[variable]));
+    if (sign < 0 && !node.eliminated)
+      queue.emplace(node.weight, variable);
+  }
+}
+
+void CostGraph::Solver::linkNewTables() {
+  for (unsigned table :
+       llvm::seq<unsigned>(consumed.size(), work.tables.size())) {
+    consumed.push_back(false);
+    for (Variable variable : work.getScope(work.tables[table]))
+      nodes[variable].tables.push_back(table);
+    account(table, 1);
+  }
+}
+
+/// Adds a table over `others`: the least sum of `group` over the variable.
+void CostGraph::Solver::eliminateFrom(Variable variable,
+                                      ArrayRef<unsigned> group,
+                                      ArrayRef<Variable> others,
+                                      bool withOwnCosts) {
+  // How far each table's entry moves per step of each of `others` and, last,
+  // of the variable.
+  size_t width = others.size() + 1;
+  SmallVector<int64_t, 32> strides(group.size() * width);
+  SmallVector<const Cost *, 8> entries;
+  for (auto [row, number] : llvm::enumerate(group)) {
+    const Table &table = work.tables[number];
+    entries.push_back(&work.costs[table.costBegin]);
+    int64_t stride = 1;
+    for (Variable member : llvm::reverse(work.getScope(table))) {
+      strides[row * width + (llvm::find(others, member) - others.begin())] =
+          stride;
+      stride *= work.sizes[member];
+    }
+  }
+
+  ArrayRef<Cost> own(&work.costs[work.ownCosts[variable]],
+                     work.sizes[variable]);
+  SmallVector<unsigned, 8> digits(others.size());
+  auto advance = [&] {
+    for (size_t i = others.size(); i-- > 0;) {
+      bool wraps = ++digits[i] == work.sizes[others[i]];
+      int64_t steps = wraps ? 1 - int64_t(std::exchange(digits[i], 0)) : 1;
+      for (auto [row, entry] : llvm::enumerate(entries))
+        entry += steps * strides[row * width + i];
+      if (!wraps)
+        return true;
+    }
+    return false;
+  };
+
+  scratch.clear();
+  do {
+    Cost best = kMaxCost;
+    for (size_t choice = 0; choice < own.size(); ++choice) {
+      Cost sum = withOwnCosts ? own[choice] : 0;
+      for (size_t row = 0; row < entries.size(); ++row)
+        sum = addCosts(sum,
+                       entries[row][choice * strides[(row + 1) * width - 1]]);
+      best = std::min(best, sum);
+    }
+    scratch.push_back(best);
+  } while (advance());
+  work.addTable(others, scratch);
+}
+
+void CostGraph::Solver::eliminate(Variable variable) {
+  Node &node = nodes[variable];
+  node.eliminated = true;
+  llvm::erase_if(node.tables, [&](unsigned table) { return consumed[table]; });
+
+  ArrayRef<unsigned> rest = node.tables;
+  do {
+    SmallVector<Variable, 8> others;
+    int64_t size = work.sizes[variable];
+    size_t taken = 0;
+    for (; taken < rest.size(); ++taken) {
+      size_t before = others.size();
+      for (Variable member : work.getScope(work.tables[rest[taken]])) {
+        if (member != variable && !llvm::is_contained(others, member)) {
+          others.push_back(member);
+          size = scaleCost(size, work.sizes[member]);
+        }
+      }
+      if (size > budget && taken > 0) {
+        others.truncate(before);
+        break;
+      }
+    }
+    eliminateFrom(variable, rest.take_front(taken), others,
+                  /*withOwnCosts=*/rest.size() == node.tables.size());
+    rest = rest.drop_front(taken);
+  } while (!rest.empty());
+
+  linkNewTables();
+  for (unsigned table : node.tables) {
+    consumed[table] = true;
+    account(table, -1);
+  }
+}
+
+/// Sets the variable to its cheapest choice; returns whether that changed it.
+bool CostGraph::Solver::chooseBest(const CostGraph &graph, Variable variable,
+                                   ArrayRef<unsigned> tables,
+                                   MutableArrayRef<unsigned> choices) {
+  unsigned before = choices[variable];
+  std::pair<Cost, unsigned> best = {kMaxCost, 0};
+  for (unsigned choice : llvm::seq(graph.sizes[variable])) {
+    choices[variable] = choice;
+    Cost sum = graph.costs[graph.ownCosts[variable] + choice];
+    for (unsigned table : tables)
+      sum = addCosts(sum, graph.lookup(graph.tables[table], choices));
+    best = std::min(best, {sum, choice});
+  }
+  choices[variable] = best.second;
+  return best.second != before;
+}
+
+void CostGraph::Solver::improve(MutableArrayRef<unsigned> choices) const {
+  constexpr int kMaxSweeps = 8;
+  std::vector<SmallVector<unsigned, 4>> tablesOf(nodes.size());
+  for (auto [number, table] : llvm::enumerate(original.tables))
+    for (Variable variable : original.getScope(table))
+      tablesOf[variable].push_back(number);
+
+  bool changed = true;
+  for (int sweep = 0; changed && sweep < kMaxSweeps; ++sweep) {
+    changed = false;
+    for (auto [variable, tables] : llvm::enumerate(tablesOf))
+      changed |= chooseBest(original, variable, tables, choices);
+  }
+}
+
+Selection CostGraph::Solver::run() {
+  linkNewTables();
+  for (auto [variable, node] : llvm::enumerate(nodes))
+    queue.emplace(node.weight, variable);
+
+  SmallVector<Variable, 16> order;
+  while (order.size() < nodes.size()) {
+    auto [weight, variable] = queue.top();
+    queue.pop();
+    if (nodes[variable].eliminated || nodes[variable].weight != weight)
+      continue;
+    eliminate(variable);
+    order.push_back(variable);
+  }
+
+  Selection selection;
+  selection.choices.resize(nodes.size());
+  for (Variable variable : llvm::reverse(order))
+    chooseBest(work, variable, nodes[variable].tables, selection.choices);
+  selection.cost = original.evaluate(selection.choices);
+  if (selection.cost > work.constant) {
+    improve(selection.choices);
+    selection.cost = original.evaluate(selection.choices);
+  }
+  selection.optimal = selection.cost == work.constant;
+  return selection;
+}
+
+Selection CostGraph::solve(int64_t budget) const {
+  return Solver(*this, budget).run();
+}

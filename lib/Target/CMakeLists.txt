@@ -1,0 +1,1 @@
+laneflow_library(Target Chip.cpp XeInstructions.cpp)
