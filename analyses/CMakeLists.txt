@@ -1,0 +1,2 @@
+add_subdirectory(LoopMapping)
+add_subdirectory(XeLayout)

@@ -1,0 +1,103 @@
+//===- Agreement.cpp - Checks of written layouts --------------------------===//
+
+#include "Agreement.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::xe;
+
+LogicalResult xe::checkFit(Operation *op, Type tile, LayoutAttr attr,
+                           const Workgroup &workgroup) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(tile).getShape();
+  std::string misfit = findMisfit(attr, shape);
+  if (!misfit.empty())
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' gives " << attr << " to " << tile
+           << ", but " << misfit << "; correct the layout or remove it";
+  int32_t needed = readLayout(attr, shape).getSpan(&Dim::subgroup);
+  if (needed > workgroup.subgroups)
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' has " << attr << ", which needs "
+           << needed << " subgroups, but it runs on " << workgroup.subgroups
+           << "; change sg_layout or known_block_size";
+  return success();
+}
+
+static std::string describe(const Port &port) {
+  if (port.operand)
+    return "operand " + std::to_string(port.operand->getOperandNumber());
+  return "the result";
+}
+
+LogicalResult xe::checkPorts(Operation *op, ArrayRef<Port> ports,
+                             ArrayRef<LayoutAttr> attrs,
+                             const Workgroup &workgroup) {
+  Rule rule(op);
+  // Ops that only move elements may regroup them into other instructions.
+  bool isStrict = rule.isElementwise() || isa<xegpu::AnchorLayoutInterface>(op);
+  auto agrees = [&](Layout layout, LayoutAttr attr) {
+    Layout written = attr ? overlay(layout, attr) : layout;
+    return written &&
+           (isStrict ? written == layout : written.hasSameOwners(layout));
+  };
+
+  struct Miss {
+    size_t count, given, wrong;
+    Layout needed;
+  };
+  std::optional<Miss> nearest;
+  for (auto [given, attr] :
+       llvm::reverse(llvm::to_vector(llvm::enumerate(attrs)))) {
+    if (!attr)
+      continue;
+    Value tile = ports[given].value;
+    Configs configs;
+    for (Layout layout :
+         {overlay(getNaturalLayouts(workgroup, tile).front().layouts[0], attr),
+          readLayout(attr, getTileShape(tile))})
+      if (layout)
+        rule.adapt(workgroup, ports, given, layout, configs);
+    for (const Config &config : configs) {
+      Miss miss{0, given};
+      for (auto [port, layout] : llvm::enumerate(config.layouts))
+        if (!agrees(layout, attrs[port]))
+          miss = {miss.count + 1, given, port, layout};
+      if (miss.count == 0)
+        return success();
+      if (!nearest || miss.count < nearest->count)
+        nearest = miss;
+    }
+  }
+
+  InFlightDiagnostic error = emitError(op->getLoc())
+                             << "'" << op->getName() << "' cannot run on "
+                             << workgroup.chip->name << " with ";
+  if (!nearest) {
+    llvm::ListSeparator separator(" and ");
+    for (auto [port, attr] : llvm::zip(ports, attrs))
+      if (attr)
+        error << StringRef(separator) << attr << " on " << describe(port);
+    return error << "; remove these layouts to have them inferred";
+  }
+  LayoutAttr wrong = attrs[nearest->wrong];
+  error << wrong << " on " << describe(ports[nearest->wrong]) << "; ";
+  if (nearest->given != nearest->wrong)
+    error << "with " << attrs[nearest->given] << " on "
+          << describe(ports[nearest->given]) << ", ";
+  return error << "it needs "
+               << writeLayout(nearest->needed, getFields(wrong),
+                              workgroup.subgroups)
+               << " there";
+}
+
+LogicalResult xe::checkEdge(Operation *op, Type tile, LayoutAttr produced,
+                            LayoutAttr wanted) {
+  Layout both =
+      overlay(readLayout(produced, cast<ShapedType>(tile).getShape()), wanted);
+  if (both && overlay(both, produced) == both)
+    return success();
+  return emitError(op->getLoc())
+         << "'" << op->getName() << "' takes " << tile << " in " << wanted
+         << ", but it arrives in " << produced
+         << "; make them equal or insert an xegpu.convert_layout";
+}

@@ -1,0 +1,166 @@
+//===- AssignLayouts.cpp - The layout assignment pass ---------------------===//
+
+#include "Agreement.h"
+#include "LayoutPlan.h"
+#include "laneflow/XeLayout/Passes.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_ASSIGNLAYOUTS
+#include "laneflow/XeLayout/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::xe;
+
+/// Far above any real tile, and low enough for 32-bit arithmetic on layouts.
+static constexpr int64_t kMaxTileElements = 1 << 24;
+
+static LogicalResult checkSizes(const FlowGraph &graph) {
+  for (Value tile : graph.getValues()) {
+    int64_t elements = 1;
+    for (int64_t size : getTileShape(tile))
+      elements = size < 1 ? kMaxCost : scaleCost(elements, size);
+    if (elements > kMaxTileElements)
+      return emitError(tile.getLoc())
+             << "'" << getOwner(tile)->getName() << "' has a tile of type "
+             << tile.getType()
+             << ", but a tile must have a static size of 1 to "
+             << kMaxTileElements << " elements; loop over smaller tiles";
+  }
+  return success();
+}
+
+static LogicalResult checkOps(const FlowGraph &graph,
+                              const Workgroups &workgroups, bool hasWritten) {
+  for (Operation *op : graph.getOperations()) {
+    const Workgroup &workgroup = workgroups.get(op);
+    if (failed(Rule(op).checkSupported(workgroup)))
+      return failure();
+    for (const Port &port : hasWritten ? getPorts(op) : Ports())
+      if (LayoutAttr attr = getWrittenLayout(op, port))
+        if (failed(checkFit(op, port.value.getType(), attr, workgroup)))
+          return failure();
+  }
+  return success();
+}
+
+/// Says why an op or a junction is left without a choice.
+static LogicalResult checkChoices(const LayoutAnalysis &analysis) {
+  for (const LayoutAnalysis::Node &node : analysis.getNodes()) {
+    if (node.ports.empty() || node.isFree || !node.configs.empty())
+      continue;
+    if (failed(checkPorts(node.op, node.ports, node.written, *node.workgroup)))
+      return failure();
+    return emitError(node.op->getLoc())
+           << "the layouts written on '" << node.op->getName()
+           << "' cannot be completed together; write them in full or remove "
+              "them";
+  }
+  for (const Junction &junction : analysis.getGraph().getJunctions()) {
+    const LayoutAnalysis::Merge &merge = analysis.getMerge(junction);
+    if (!merge.layouts.empty())
+      continue;
+    Operation *op = junction.getOwner();
+    for (LayoutAttr attr : merge.written)
+      if (failed(checkFit(op, junction.getType(), attr,
+                          analysis.getWorkgroups().get(op))))
+        return failure();
+    return emitError(op->getLoc())
+           << "'" << op->getName()
+           << "' passes on one tile that is written both as "
+           << merge.written.front() << " and as " << merge.written.back()
+           << "; make them equal";
+  }
+  return success();
+}
+
+namespace {
+class LayoutInference : public Inference {
+public:
+  explicit LayoutInference(const AssignLayoutsOptions &options)
+      : options(options) {}
+
+  bool tracks(Type type) const override { return isTile(type); }
+
+  /// Tiles inside a helper depend on the size of the calling workgroup too.
+  bool specializes(FunctionOpInterface helper) const override {
+    auto findTile = [](Operation *op) {
+      return getPorts(op).empty() ? WalkResult::advance()
+                                  : WalkResult::interrupt();
+    };
+    return Inference::specializes(helper) ||
+           (helper.isPrivate() && helper.walk(findTile).wasInterrupted());
+  }
+
+  LogicalResult decide(Job &job) const override;
+
+private:
+  const AssignLayoutsOptions &options;
+};
+
+struct AssignLayoutsPass
+    : laneflow::impl::AssignLayoutsBase<AssignLayoutsPass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerLayoutRules(registry);
+  }
+
+  void runOnOperation() override {
+    if (failed(runAsPass(
+            printAnalysisOnly, findings, [&](const InferenceOptions &how) {
+              return assignLayouts(getOperation(), {layoutKind, opLevel, chip},
+                                   how);
+            })))
+      signalPassFailure();
+  }
+
+  Findings *findings = nullptr;
+};
+} // namespace
+
+std::unique_ptr<Pass>
+laneflow::createAssignLayouts(AssignLayoutsOptions options,
+                              Findings *findings) {
+  auto pass = std::make_unique<AssignLayoutsPass>(std::move(options));
+  pass->findings = findings;
+  return pass;
+}
+
+LogicalResult LayoutInference::decide(Job &job) const {
+  const FlowGraph &graph = job.graph;
+  if (!isTileCode(graph))
+    return success();
+
+  auto [writtenFields, writtenCount] = surveyWrittenLayouts(graph);
+  Fields fields = options.layoutKind | writtenFields;
+  OpLevel level =
+      fields & kSubgroupFields ? options.opLevel : OpLevel::Subgroup;
+  FailureOr<Workgroups> workgroups =
+      Workgroups::find(graph, options.chip, level, writtenCount);
+  if (failed(workgroups) || failed(checkSizes(graph)) ||
+      failed(checkOps(graph, *workgroups, writtenFields != kNoFields)))
+    return failure();
+  // Code for one subgroup says so by having no sg_layout.
+  if (options.layoutKind == kAllFields && !writtenCount &&
+      !workgroups->anyHasSeveral())
+    fields = kInstFields | kLaneFields;
+
+  Solved<LayoutAnalysis> analysis(graph, *workgroups, job.driver);
+  analysis->carryOffersForward();
+  job.effort.visits = analysis->getNumVisits();
+  job.finish(Effort::Analyze);
+  if (failed(checkChoices(*analysis)))
+    return failure();
+
+  LayoutSelection selection(*analysis);
+  return planLayouts(*analysis, selection, fields, job);
+}
+
+LogicalResult laneflow::assignLayouts(Operation *root,
+                                      const AssignLayoutsOptions &options,
+                                      const InferenceOptions &inference) {
+  root->getContext()->loadDialect<LayoutDialect>();
+  return runInference(root, LayoutInference(options), inference);
+}

@@ -1,0 +1,18 @@
+//===- LayoutPlan.h - From chosen layouts to a Plan -----------------------===//
+
+#ifndef LANEFLOW_ANALYSES_XELAYOUT_LAYOUTPLAN_H
+#define LANEFLOW_ANALYSES_XELAYOUT_LAYOUTPLAN_H
+
+#include "LayoutSelection.h"
+#include "laneflow/Rewrite/Inference.h"
+
+namespace mlir::laneflow::xe {
+
+/// Fills the job's plan with the given fields of the selected layouts, and with
+/// the conversions and copies between them.
+LogicalResult planLayouts(const LayoutAnalysis &analysis,
+                          LayoutSelection &selection, Fields fields, Job &job);
+
+} // namespace mlir::laneflow::xe
+
+#endif // LANEFLOW_ANALYSES_XELAYOUT_LAYOUTPLAN_H

@@ -1,0 +1,251 @@
+//===- LayoutSelection.cpp - The cheapest layouts for a part --------------===//
+
+#include "LayoutSelection.h"
+#include "laneflow/XeLayout/Conversion.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::xe;
+
+using Variable = CostGraph::Variable;
+
+/// Adds the tables that charge once for each layout that a tile is supplied in.
+/// That ties the producer to all users at once. While such a table is small, it
+/// is written out. With many users but few layouts, one more variable stands
+/// for the set of layouts supplied. With many of both, each user pays for
+/// itself, which may overcharge.
+class LayoutSelection::EdgePricer {
+public:
+  static constexpr int64_t kMaxTable = 1 << 13;
+  static constexpr size_t kMaxLayoutsInSet = 8;
+
+  EdgePricer(LayoutSelection &owner, Value tile, const Edge &edge)
+      : owner(owner), costs(owner.costs), tile(tile), edge(edge) {}
+
+  void run();
+
+private:
+  unsigned getNumChoices(const End &end) const {
+    return costs.getNumChoices(end.variable);
+  }
+  unsigned getNumOffers() const {
+    return edge.producer ? getNumChoices(*edge.producer) : 1;
+  }
+  unsigned getWanted(const End &user, unsigned choice) const {
+    return llvm::find(wanted, user.getLayout(choice)) - wanted.begin();
+  }
+  Cost getPrice(unsigned offer, unsigned layout) const {
+    return prices[offer * wanted.size() + layout];
+  }
+  void addJointTable(ArrayRef<End> users);
+  void addSetVariable();
+
+  LayoutSelection &owner;
+  CostGraph &costs;
+  Value tile;
+  const Edge &edge;
+  /// The layouts that users may want, and the price of each under each offer.
+  SmallVector<Layout, 16> wanted;
+  SmallVector<Cost, 64> prices;
+};
+
+void LayoutSelection::EdgePricer::run() {
+  int64_t jointSize = getNumOffers();
+  for (const End &user : edge.users) {
+    jointSize = scaleCost(jointSize, getNumChoices(user));
+
+    for (unsigned choice : llvm::seq(getNumChoices(user)))
+      if (getWanted(user, choice) == wanted.size())
+        wanted.push_back(user.getLayout(choice));
+  }
+  for (unsigned offer : llvm::seq(getNumOffers())) {
+    Layout from =
+        edge.producer ? edge.producer->getLayout(offer) : owner.getLayout(tile);
+    for (Layout to : wanted)
+      prices.push_back(owner.getSupplyCost(tile, from, to));
+  }
+
+  if (jointSize <= kMaxTable || edge.users.size() == 1)
+    return addJointTable(edge.users);
+  if (wanted.size() <= kMaxLayoutsInSet && edge.producer)
+    return addSetVariable();
+  owner.isModelExact = false;
+  for (const End &user : edge.users)
+    addJointTable(user);
+}
+
+void LayoutSelection::EdgePricer::addJointTable(ArrayRef<End> users) {
+  // Ends with one choice stay out of the scope.
+  SmallVector<Variable, 4> scope;
+  auto getSlot = [&](const End &end) -> int {
+    if (getNumChoices(end) == 1)
+      return -1;
+    if (!llvm::is_contained(scope, end.variable))
+      scope.push_back(end.variable);
+    return llvm::find(scope, end.variable) - scope.begin();
+  };
+  int producerSlot = edge.producer ? getSlot(*edge.producer) : -1;
+  // For each user, its slot and the layout that each of its choices wants.
+  SmallVector<std::pair<int, SmallVector<unsigned, 8>>, 2> demands;
+  for (const End &user : users) {
+    std::pair<int, SmallVector<unsigned, 8>> demand(getSlot(user), {});
+    for (unsigned choice : llvm::seq(getNumChoices(user)))
+      demand.second.push_back(getWanted(user, choice));
+    if (!llvm::is_contained(demands, demand))
+      demands.push_back(std::move(demand));
+  }
+
+  SmallVector<unsigned, 4> digits(scope.size());
+  auto getChoice = [&](int slot) { return slot < 0 ? 0 : digits[slot]; };
+  auto advance = [&] {
+    for (size_t i = digits.size(); i-- > 0; digits[i] = 0)
+      if (++digits[i] < costs.getNumChoices(scope[i]))
+        return true;
+    return false;
+  };
+  SmallVector<Cost, 64> table;
+  SmallVector<unsigned, 4> supplied;
+  do {
+    Cost total = 0;
+    supplied.clear();
+    for (const auto &[slot, layouts] : demands) {
+      unsigned layout = layouts[getChoice(slot)];
+      if (llvm::is_contained(supplied, layout))
+        continue;
+      supplied.push_back(layout);
+      total = addCosts(total, getPrice(getChoice(producerSlot), layout));
+    }
+    table.push_back(total);
+  } while (advance());
+  costs.addTable(scope, table);
+}
+
+void LayoutSelection::EdgePricer::addSetVariable() {
+  unsigned sets = 1U << wanted.size();
+  Variable set = costs.addVariable(SmallVector<Cost>(sets));
+  SmallVector<Cost> table, highest(wanted.size());
+  for (unsigned offer : llvm::seq(getNumOffers())) {
+    for (unsigned members : llvm::seq(sets)) {
+      Cost &total = table.emplace_back();
+      for (auto [layout, high] : llvm::enumerate(highest)) {
+        high = std::max(high, getPrice(offer, layout));
+        if (members >> layout & 1)
+          total = addCosts(total, getPrice(offer, layout));
+      }
+    }
+  }
+  costs.addTable({edge.producer->variable, set}, table);
+
+  // Leaving a wanted layout out of the set never pays.
+  for (const End &user : edge.users) {
+    table.clear();
+    for (unsigned choice : llvm::seq(getNumChoices(user))) {
+      unsigned layout = getWanted(user, choice);
+      for (unsigned members : llvm::seq(sets))
+        table.push_back(members >> layout & 1 ? 0 : highest[layout]);
+    }
+    costs.addTable({user.variable, set}, table);
+  }
+}
+
+LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
+    : analysis(analysis), graph(analysis.getGraph()),
+      frequency(graph.getCallGraph(), graph.getUnits()),
+      recipes(analysis, frequency), edges(graph.getValues().size()) {
+  for (const LayoutAnalysis::Node &node : analysis.getNodes())
+    addNode(node);
+  for (const Junction &junction : graph.getJunctions())
+    addJunction(junction);
+  for (auto [number, edge] : llvm::enumerate(edges))
+    if (!edge.users.empty() && !isFree(number))
+      EdgePricer(*this, graph.getValues()[number], edge).run();
+  selection = costs.solve();
+}
+
+bool LayoutSelection::isFree(unsigned valueNumber) const {
+  return analysis.getNodes()[graph.getDefiner(valueNumber)].isFree;
+}
+
+void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
+  nodeVariables.push_back(costs.getNumVariables());
+  if (node.configs.empty())
+    return;
+
+  int64_t runs = frequency.of(node.op);
+  SmallVector<Cost, 16> own;
+  for (const Config &config : node.configs) {
+    Cost cost = config.cost;
+    for (auto [port, layout] : llvm::zip(node.ports, config.layouts))
+      if (!port.operand && isa<VectorType>(port.value.getType()))
+        cost += getPressureCost(layout, getElementBits(port.value),
+                                node.workgroup->subgroups);
+    own.push_back(scaleCost(cost, runs));
+  }
+  Variable variable = costs.addVariable(own);
+  for (auto [number, port] : llvm::enumerate(node.ports)) {
+    Edge &edge = edges[graph.getNumber(port.value)];
+    End end{variable, &node, nullptr, unsigned(number), port.operand};
+    if (port.operand)
+      edge.users.push_back(end);
+    else
+      edge.producer = end;
+  }
+}
+
+void LayoutSelection::addJunction(const Junction &junction) {
+  const LayoutAnalysis::Merge &merge = analysis.getMerge(junction);
+  End end{costs.addVariable(SmallVector<Cost, 16>(merge.layouts.size())),
+          nullptr, &merge, 0, nullptr};
+  junctionEnds.push_back(end);
+  for (Value value : junction.values)
+    edges[graph.getNumber(value)].producer = end;
+  for (OpOperand *source : junction.sources) {
+    end.operand = source;
+    edges[graph.getNumber(source->get())].users.push_back(end);
+  }
+}
+
+Layout LayoutSelection::getLayout(Value tile) const {
+  unsigned number = graph.getNumber(tile);
+  const Edge &edge = edges[number];
+  if (edge.producer)
+    return getLayout(*edge.producer);
+  // An argument of a region that has no known control flow is held whole.
+  if (!isFree(number))
+    return Layout::getReplicated(tile.getContext(), getTileShape(tile));
+  if (!edge.users.empty())
+    return getLayout(edge.users.front());
+  const Workgroup &workgroup =
+      *analysis.getNodes()[graph.getDefiner(number)].workgroup;
+  return getNaturalLayouts(workgroup, tile).front().layouts[0];
+}
+
+SmallVector<Layout, 4> LayoutSelection::getLayouts(unsigned nodeNumber) const {
+  const LayoutAnalysis::Node &node = analysis.getNodes()[nodeNumber];
+  if (node.isFree)
+    return {getLayout(node.ports[0].value)};
+  return node.configs[selection.choices[nodeVariables[nodeNumber]]].layouts;
+}
+
+Cost LayoutSelection::getConversionCost(Value tile, Layout from, Layout to) {
+  // No op converts a descriptor. The last resort is a cast, which Laneflow's
+  // own lowering understands but upstream's does not.
+  constexpr Cost kCastCost = Cost(1) << 48;
+  if (!isa<VectorType>(tile.getType()))
+    return kCastCost;
+  return scaleCost(xe::getConversionCost(from, to), frequency.of(tile));
+}
+
+const Recipe *LayoutSelection::getRecipe(Value tile, Layout from, Layout to) {
+  const Recipe *recipe = recipes.find(tile, to);
+  return recipe && recipe->cost <= getConversionCost(tile, from, to) ? recipe
+                                                                     : nullptr;
+}
+
+Cost LayoutSelection::getSupplyCost(Value tile, Layout from, Layout to) {
+  if (from == to)
+    return 0;
+  const Recipe *recipe = recipes.find(tile, to);
+  return std::min(recipe ? recipe->cost + 1 : kMaxCost,
+                  getConversionCost(tile, from, to));
+}

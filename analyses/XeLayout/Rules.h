@@ -1,0 +1,55 @@
+//===- Rules.h - What the rules of upstream's ops share -------------------===//
+
+#ifndef LANEFLOW_ANALYSES_XELAYOUT_RULES_H
+#define LANEFLOW_ANALYSES_XELAYOUT_RULES_H
+
+#include "laneflow/XeLayout/Conversion.h"
+#include "laneflow/XeLayout/Rule.h"
+
+namespace mlir::laneflow::xe {
+
+void registerAnchorRules(DialectRegistry &registry);
+void registerVectorRules(DialectRegistry &registry);
+
+template <template <typename> class RuleT, typename... Ops>
+void attach(MLIRContext *context) {
+  (Ops::template attachInterface<RuleT<Ops>>(*context), ...);
+}
+
+/// The rule of an op that can make or pass on its tile in any layout.
+template <typename OpT>
+struct AnyLayoutRule : LayoutRule::ExternalModel<AnyLayoutRule<OpT>, OpT> {
+  void adapt(Operation *op, const Workgroup &, unsigned, Layout layout,
+             Configs &configs) const {
+    Config &config = configs.emplace_back();
+    config.layouts.assign(getPorts(op).size(), layout);
+    if (isa<VectorType>(op->getResult(0).getType()) && !isFreeToCopy(op))
+      config.cost = layout.getNumRegisters() * cost::kAlu;
+  }
+};
+
+/// The kinds of question whose answers are remembered.
+enum class Question : uint8_t { Natural, Load, Store, Prefetch, Dpas };
+
+/// The configurations that `compute` adds. They may depend on nothing but the
+/// arguments before it.
+inline const Configs &rememberConfigs(const Workgroup &workgroup,
+                                      Question question, Type first,
+                                      Type second, Layout layout,
+                                      unsigned variant,
+                                      function_ref<void(Configs &)> compute) {
+  int64_t rest = int64_t(workgroup.subgroups) << 32 | variant << 8 |
+                 llvm::to_underlying(question);
+  return *remember(workgroup.memo->configs,
+                   {first.getAsOpaquePointer(), second.getAsOpaquePointer(),
+                    layout.getAsOpaquePointer(), rest},
+                   [&] {
+                     auto configs = std::make_unique<Configs>();
+                     compute(*configs);
+                     return configs;
+                   });
+}
+
+} // namespace mlir::laneflow::xe
+
+#endif // LANEFLOW_ANALYSES_XELAYOUT_RULES_H

@@ -1,0 +1,106 @@
+//===- LayoutAnalysis.h - The layouts that users can take -----------------===//
+//
+// Anchors offer configurations. Each asks its operands for layouts, and each
+// producer's rule turns what is asked of its results into configurations of its
+// own, and so on backwards. The lattice of a tile is the set of layouts asked
+// of it; what the ops collect on the way is what selection chooses from.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_XELAYOUT_LAYOUTANALYSIS_H
+#define LANEFLOW_XELAYOUT_LAYOUTANALYSIS_H
+
+#include "laneflow/Dataflow/BackwardAnalysis.h"
+#include "laneflow/XeLayout/Workgroups.h"
+
+namespace mlir::laneflow::xe {
+
+/// A set of layouts under union, with an absorbing top.
+class LayoutSet {
+public:
+  /// A set that would be larger than this becomes top.
+  static constexpr size_t kBudget = 48;
+
+  LayoutSet() = default;
+  explicit LayoutSet(Layout layout) : layouts{layout} {}
+  static LayoutSet getTop();
+
+  bool isTop() const { return top; }
+  /// In ascending order; empty for top.
+  ArrayRef<Layout> getLayouts() const { return layouts; }
+
+  ChangeResult insert(Layout layout);
+  ChangeResult meet(const LayoutSet &other);
+  void print(raw_ostream &os) const;
+
+private:
+  SmallVector<Layout, 4> layouts;
+  bool top = false;
+};
+
+class LayoutAnalysis : public BackwardAnalysis<LayoutSet> {
+public:
+  /// Offers stop flowing forward into an op or junction with this many choices.
+  static constexpr size_t kForwardBudget = 16;
+
+  /// An op with its choices.
+  struct Node {
+    Operation *op;
+    const Workgroup *workgroup;
+    Rule rule;
+    Ports ports;
+    /// What the user wrote for each port; empty if nothing for any.
+    SmallVector<LayoutAttr, 0> written;
+    Configs configs;
+    /// The (port, layout) pairs that the rule has been asked about.
+    SmallVector<std::pair<unsigned, Layout>, 4> asked;
+    bool seeded = false;
+    /// Whether each user simply gets a copy of the op, at no cost.
+    bool isFree = false;
+  };
+
+  /// A junction with its choices.
+  struct Merge {
+    SmallVector<LayoutAttr, 1> written;
+    SmallVector<Layout, 4> layouts;
+  };
+
+  LayoutAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
+                 const FlowGraph &graph, const Workgroups &workgroups,
+                 DriverOptions options = {});
+
+  /// Call this after the solver has run. It lets users take what their
+  /// producers offer, gives defaults to tiles that nothing demands, and sends
+  /// the new demands that arise back through the lattices. Afterwards every
+  /// node and junction has a choice, unless a written layout allows none.
+  void carryOffersForward();
+
+  /// One per op of the graph; some have no ports.
+  ArrayRef<Node> getNodes() const { return nodes; }
+  const Merge &getMerge(const Junction &junction) const {
+    return merges[graph.getNumber(junction)];
+  }
+  const Workgroups &getWorkgroups() const { return workgroups; }
+
+private:
+  void transfer(Operation *op, unsigned number) override;
+
+  void seed(Node &node);
+  void ask(Node &node, unsigned port, Layout layout);
+  void accept(Node &node, Configs &configs, bool mayRetry);
+  void offerDefaults(Node &node);
+  void takeOffers(Node &node);
+  void takeOffers(const Junction &junction);
+  void accept(const Junction &junction, Layout layout);
+  void forEachOffer(Value tile, function_ref<void(Layout)> take);
+
+  const Workgroups &workgroups;
+  std::vector<Node> nodes;
+  SmallVector<Merge, 2> merges;
+  /// Counts the choices found, to tell when a sweep found none.
+  size_t progress = 0;
+};
+
+} // namespace mlir::laneflow::xe
+
+#endif // LANEFLOW_XELAYOUT_LAYOUTANALYSIS_H
