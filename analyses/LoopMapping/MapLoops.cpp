@@ -1,0 +1,155 @@
+//===- MapLoops.cpp - The loop mapping pass -------------------------------===//
+
+#include "Coalescing.h"
+#include "Normalize.h"
+#include "laneflow/LoopMapping/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_MAPLOOPS
+#include "laneflow/LoopMapping/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::loops;
+
+/// The policies that go by position alone.
+static void planByPosition(scf::ParallelOp loop, Policy policy, unsigned level,
+                           Job &job) {
+  if (!getProcessors(loop).empty())
+    return;
+  unsigned rank = loop.getNumLoops();
+  SmallVector<Processor> processors;
+  for (unsigned dim : llvm::seq(rank)) {
+    // The subtractions wrap around for dimensions that get no processor.
+    unsigned axis = policy == Policy::OutermostFirst ? dim
+                    : policy == Policy::LastThree
+                        ? rank - 1 - dim
+                        : std::min(rank, 3U) - 1 - dim;
+    processors.push_back(level > 1 || axis > 2 ? Processor::Sequential
+                         : level == 0          ? getBlockProcessor(axis)
+                                               : getThreadProcessor(axis));
+  }
+  planMapping(loop, processors, "mapped by position", job);
+  for (auto inner : loop.getBody()->getOps<scf::ParallelOp>())
+    planByPosition(inner, policy, level + 1, job);
+}
+
+/// Puts each lattice beside the decision for its value, if there is one.
+static void explainStrides(const StrideAnalysis &analysis, Job &job) {
+  DenseMap<Value, size_t> decided;
+  for (auto [number, reason] : llvm::enumerate(job.plan.reasons))
+    if (reason.value)
+      decided[reason.value] = number;
+  for (Value value : job.graph.getValues()) {
+    if (analysis.getDemand(value).isEmpty() && !decided.contains(value))
+      continue;
+    auto [entry, isNew] = decided.try_emplace(value, job.plan.reasons.size());
+    if (isNew)
+      job.plan.reasons.push_back({"stride", getOwner(value), value});
+    llvm::raw_string_ostream os(job.plan.reasons[entry->second].lattice);
+    analysis.describe(value, os);
+  }
+}
+
+namespace {
+class MappingInference : public Inference {
+public:
+  MappingInference(const MapLoopsOptions &options, const Chip &chip)
+      : options(options), chip(chip) {}
+
+  bool tracks(Type type) const override { return movesAddresses(type); }
+
+  /// Copies of a helper without loops always merge again, so a public one can
+  /// have them too.
+  bool specializes(FunctionOpInterface helper) const override {
+    return getInnerLoops(helper).empty()
+               ? llvm::any_of(helper.getArgumentTypes(), movesAddresses)
+               : Inference::specializes(helper);
+  }
+
+  LogicalResult decide(Job &job) const override {
+    SmallVector<scf::ParallelOp> roots;
+    for (Operation *op : job.graph.getOperations()) {
+      auto loop = dyn_cast<scf::ParallelOp>(op);
+      if (loop && failed(verifyMapping(loop)))
+        return failure();
+      if (loop && !loop->getParentOfType<scf::ParallelOp>())
+        roots.push_back(loop);
+    }
+    if (roots.empty())
+      return success();
+
+    Solved<StrideAnalysis> analysis(job.graph, job.driver);
+    job.effort.visits = analysis->getNumVisits();
+    job.finish(Effort::Analyze);
+    if (options.policy == Policy::Coalesce)
+      planCoalescing(*analysis, roots, chip, options.reassociate, job);
+    else
+      for (scf::ParallelOp root : roots)
+        planByPosition(root, options.policy, 0, job);
+    if (job.wantsReasons)
+      explainStrides(*analysis, job);
+    return success();
+  }
+
+private:
+  const MapLoopsOptions &options;
+  const Chip &chip;
+};
+
+struct MapLoopsPass : laneflow::impl::MapLoopsBase<MapLoopsPass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<arith::ArithDialect, gpu::GPUDialect, memref::MemRefDialect,
+                    scf::SCFDialect, vector::VectorDialect>();
+    registerStrideRules(registry);
+  }
+
+  void runOnOperation() override {
+    if (failed(runAsPass(
+            printAnalysisOnly, findings, [&](const InferenceOptions &how) {
+              return mapLoops(getOperation(), {policy, chip, reassociate}, how);
+            })))
+      signalPassFailure();
+  }
+
+  Findings *findings = nullptr;
+};
+} // namespace
+
+std::unique_ptr<Pass> laneflow::createMapLoops(MapLoopsOptions options,
+                                               Findings *findings) {
+  auto pass = std::make_unique<MapLoopsPass>(std::move(options));
+  pass->findings = findings;
+  return pass;
+}
+
+LogicalResult laneflow::mapLoops(Operation *root,
+                                 const MapLoopsOptions &options,
+                                 const InferenceOptions &inference) {
+  // Any chip will do for mapping, so one that Laneflow cannot lower to is no
+  // error.
+  const Chip *declared = lookupChip(getDeclaredChip(root));
+  FailureOr<const Chip *> chip =
+      options.chip.empty() ? (declared ? declared : lookupChip("sm_90"))
+                           : resolveChip(root, options.chip);
+  if (failed(chip))
+    return failure();
+
+  OwningOpRef<Operation *> scratch;
+  if (options.policy == Policy::Coalesce && hasOtherParallelLoops(root)) {
+    if (!inference.rewrite) {
+      scratch = root->clone();
+      root = scratch.get();
+    }
+    if (failed(normalizeLoops(root)))
+      return failure();
+  }
+  return runInference(root, MappingInference(options, **chip), inference);
+}
