@@ -1,0 +1,51 @@
+//===- Passes.h - From unannotated IR to GPU binaries ---------------------===//
+
+#ifndef LANEFLOW_LOWERING_PASSES_H
+#define LANEFLOW_LOWERING_PASSES_H
+
+#include "laneflow/LoopMapping/Passes.h"
+#include "laneflow/XeLayout/Passes.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::laneflow {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "laneflow/Lowering/Passes.h.inc"
+
+struct LoweringOptions {
+  /// By default the chip that the module names.
+  std::string chip;
+  std::optional<Vendor> vendor;
+  loops::Policy policy = loops::Policy::Coalesce;
+  xe::OpLevel opLevel = xe::OpLevel::Workgroup;
+  bool reassociate = false;
+  bool mergeModules = false;
+  /// If set, collects the reasons of every decision.
+  Findings *findings = nullptr;
+};
+
+/// Replaces the tensors of host code by buffers, and `linalg.softmax` by
+/// plainer ops. `runPasses` runs a pipeline on the module.
+LogicalResult bufferize(ModuleOp module,
+                        function_ref<LogicalResult(OpPassManager &)> runPasses);
+
+/// Infers and writes mappings and layouts, and outlines the kernels.
+void buildInferencePipeline(OpPassManager &pm, const LoweringOptions &options);
+
+/// Follows inference. Takes device code to the LLVM dialect, and leaves host
+/// code as it is.
+void buildDevicePipeline(OpPassManager &pm);
+
+/// Registers every Laneflow pass, and the pipelines `laneflow-lower-to-xe` and
+/// `laneflow-lower-to-nvvm`.
+void registerPasses();
+
+/// Adds upstream's dialects and translations, and Laneflow's rules.
+void registerDialects(DialectRegistry &registry);
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_LOWERING_PASSES_H

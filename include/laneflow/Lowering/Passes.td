@@ -1,0 +1,66 @@
+#ifndef LANEFLOW_LOWERING_PASSES_TD
+#define LANEFLOW_LOWERING_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def SetTarget : Pass<"laneflow-set-target", "::mlir::ModuleOp"> {
+  let summary = "Make one chip the target of a module and all its gpu.modules";
+  let options = [
+    Option<"chip", "chip", "std::string", [{""}],
+           "The chip; by default the one that the module names">,
+    Option<"vendor", "vendor", "std::string", [{""}],
+           "intel or nvidia, to refuse the chips of the other">
+  ];
+  let dependentDialects = ["NVVM::NVVMDialect", "xevm::XeVMDialect"];
+}
+
+def ExposeLoops : Pass<"laneflow-expose-loops", "::mlir::ModuleOp"> {
+  let summary = "Turn linalg and affine code into scf.parallel loops";
+  let description = [{
+    Bufferizes tensors, converts linalg ops to loops with the parallel
+    dimensions outermost, and parallelizes `affine.for` nests. Accumulators
+    move from memory into `iter_args` where no other access can alias them.
+    As linalg leaves the order of a reduction open, its float combiners get
+    the `reassoc` flag.
+  }];
+}
+
+def LoopsToLaunch : Pass<"laneflow-loops-to-launch", "::mlir::ModuleOp"> {
+  let summary = "Turn mapped scf.parallel nests into gpu.launch";
+  let description = [{
+    Every launch is legal for every run-time size: a loop with more iterations
+    than its processor has ids becomes a stride loop. Side effects between
+    levels run once per block, with the barriers that they need. Reductions
+    combine within warps, then blocks, then on the host.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "gpu::GPUDialect",
+                           "memref::MemRefDialect", "vector::VectorDialect"];
+}
+
+def MergeGPUModules : Pass<"laneflow-merge-gpu-modules", "::mlir::ModuleOp"> {
+  let summary = "Move all kernels into one gpu.module, to give one binary";
+}
+
+def DistributeTiles : Pass<"laneflow-distribute-tiles", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Turn XeGPU tile code with complete layouts into per-lane code";
+  let description = [{
+    Each tile becomes the scalars that one lane holds. Block accesses and
+    products become XeVM ops, and conversions become selects, shuffles or a
+    trip through shared memory.
+  }];
+}
+
+def ConvertDeviceCode : Pass<"laneflow-convert-device-code", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Convert per-thread code to the LLVM dialect of the target";
+}
+
+def EmitBinary : Pass<"laneflow-emit-binary", "::mlir::ModuleOp"> {
+  let summary = "Compile each converted gpu.module to a gpu.binary";
+  let options = [
+    Option<"format", "format", "std::string", [{""}],
+           "spirv or bin for Intel; ptx or isa, cubin or bin, or fatbin for "
+           "NVIDIA; by default spirv and ptx">
+  ];
+}
+
+#endif // LANEFLOW_LOWERING_PASSES_TD

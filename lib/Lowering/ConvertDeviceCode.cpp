@@ -1,0 +1,162 @@
+//===- ConvertDeviceCode.cpp - Per-thread code to the LLVM dialect --------===//
+
+#include "DeviceMemory.h"
+#include "NarrowFloats.h"
+#include "Xe/OpenCLBuiltins.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/Vector/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_CONVERTDEVICECODE
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// Leaves only arith, math, memref, vector, gpu and target ops in scf.
+static void buildSimplification(OpPassManager &pm, bool isIntel) {
+  pm.addPass(createConvertLinalgToLoopsPass());
+  pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
+  pm.addPass(createConvertVectorToSCFPass(
+      VectorTransferToSCFOptions().enableFullUnroll()));
+  if (isIntel)
+    pm.addPass(createConvertXeGPUToXeVMPass());
+  pm.addPass(memref::createFoldMemRefAliasOpsPass());
+  pm.addPass(memref::createExpandOpsPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(affine::createAffineExpandIndexOpsPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createConvertComplexToStandardPass());
+  pm.addPass(createCSEPass());
+  pm.addPass(createLoopInvariantCodeMotionPass());
+}
+
+/// The SPIR-V back end has no bf16, and its `maximum` ignores NaN.
+static void buildExpansion(OpPassManager &pm, bool isIntel) {
+  pm.addPass(math::createMathExtendToSupportedTypes({{"f16"}, "f32"}));
+  if (!isIntel)
+    return;
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  pm.addPass(math::createMathExpandOpsPass({{"fpowi", "clampf", "sincos"}}));
+  arith::ArithExpandOpsPassOptions options;
+  options.includeBf16 = true;
+  pm.addPass(arith::createArithExpandOpsPass(options));
+}
+
+static void buildConversion(OpPassManager &pm, bool isIntel) {
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertVectorToLLVMPass());
+  if (isIntel) {
+    // The next pass converts block arguments but not the branches to them.
+    pm.addPass(createConvertToLLVMPass({{"cf"}}));
+    pm.addPass(createConvertGpuOpsToLLVMSPVOps({/*use64bitIndex=*/true}));
+    pm.addPass(createConvertXeVMToLLVMPass());
+  } else {
+    pm.addPass(createConvertGpuOpsToNVVMOps());
+  }
+  pm.addPass(createArithToLLVMConversionPass());
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+static LogicalResult checkConverted(gpu::GPUModuleOp module, const Chip &chip) {
+  Operation *culprit = nullptr;
+  module.getBody()->walk([&](Operation *op) {
+    bool isConverted =
+        isa<LLVM::LLVMDialect>(op->getDialect()) ||
+        (!chip.isIntel() && isa<NVVM::NVVMDialect>(op->getDialect()));
+    // A cast that is left over only stands beside the op that is to blame.
+    if (!isConverted && (!culprit || isa<UnrealizedConversionCastOp>(culprit)))
+      culprit = op;
+  });
+  if (!culprit)
+    return success();
+  return emitError(culprit->getLoc())
+         << "'" << culprit->getName() << "' has no lowering for " << chip.name
+         << "; rewrite it with arith, math, memref, vector and scf ops, or "
+            "keep it on the host";
+}
+
+/// Upstream puts the buffer of each block access beside it, even in a loop.
+static void hoistAllocas(gpu::GPUModuleOp module) {
+  module.walk([](LLVM::AllocaOp alloca) {
+    auto size = alloca.getArraySize().getDefiningOp<LLVM::ConstantOp>();
+    Block &entry = alloca->getParentRegion()->front();
+    if (!size || alloca->getBlock() == &entry)
+      return;
+    alloca->moveBefore(&entry, entry.begin());
+    alloca.getArraySizeMutable().set(
+        OpBuilder(alloca).clone(*size)->getResult(0));
+  });
+}
+
+namespace {
+struct ConvertDeviceCodePass
+    : laneflow::impl::ConvertDeviceCodeBase<ConvertDeviceCodePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    OpPassManager pm(gpu::GPUModuleOp::getOperationName());
+    for (bool isIntel : {false, true})
+      for (auto build : {buildSimplification, buildExpansion, buildConversion})
+        build(pm, isIntel);
+    pm.getDependentDialects(registry);
+  }
+
+  LogicalResult convert(gpu::GPUModuleOp module, const Chip &chip) {
+    auto runStage = [&](void (*build)(OpPassManager &, bool)) {
+      OpPassManager pm(gpu::GPUModuleOp::getOperationName());
+      build(pm, chip.isIntel());
+      return runPipeline(pm, module);
+    };
+    RewritePatternSet patterns(&getContext());
+    populateGpuAllReducePatterns(patterns);
+    populateGpuGlobalIdPatterns(patterns);
+    SmallVector<Operation *> composite;
+    module.walk([&](Operation *op) {
+      if (isa<gpu::GlobalIdOp>(op) ||
+          (isa<gpu::AllReduceOp>(op) && !chip.isIntel()))
+        composite.push_back(op);
+    });
+    (void)applyOpPatternsGreedily(composite, std::move(patterns));
+
+    if (failed(runStage(buildSimplification)) ||
+        failed(placeBuffers(module, chip)))
+      return failure();
+    if (chip.isIntel())
+      callOpenCLBuiltins(module);
+    if (failed(runStage(buildExpansion)))
+      return failure();
+    numberMemorySpaces(module, chip);
+    if (chip.isIntel()) {
+      carryBF16AsI16(module);
+      for (auto function : module.getOps<FunctionOpInterface>())
+        if (!function.isExternal())
+          function->setAttr("intel_reqd_sub_group_size",
+                            Builder(module).getI32IntegerAttr(chip.warpSize));
+    }
+    if (failed(runStage(buildConversion)))
+      return failure();
+    hoistAllocas(module);
+    return checkConverted(module, chip);
+  }
+
+  void runOnOperation() override {
+    FailureOr<const Chip *> chip = resolveChip(getOperation(), {});
+    if (failed(chip) || failed(convert(getOperation(), **chip)))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,182 @@
+//===- DeviceMemory.cpp - Buffers and address spaces in kernels -----------===//
+
+#include "DeviceMemory.h"
+#include "laneflow/Dataflow/CallGraph.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// NVPTX and the SPIR-V back end number these alike (LLVM's NVPTXUsage and
+/// SPIRVUsage guides).
+static constexpr int64_t kGlobal = 1, kShared = 3, kSpirVGeneric = 4;
+
+static int64_t getBytes(Operation *op, MemRefType type) {
+  // A memref in a memref is a descriptor, of at most this size in practice.
+  constexpr int64_t kDescriptorBytes = 128, kAlignment = 16;
+  Type element = type.getElementType();
+  int64_t bytes = isa<BaseMemRefType>(element) ? kDescriptorBytes
+                  : element.isTF32()
+                      ? 4
+                      : int64_t(DataLayout::closest(op).getTypeSize(element));
+  return type.hasStaticShape()
+             ? llvm::alignTo(type.getNumElements() * bytes, kAlignment)
+             : 0;
+}
+
+int64_t laneflow::countSharedBytes(ArrayRef<Operation *> functions) {
+  int64_t bytes = 0;
+  DenseSet<Attribute> globals;
+  for (Operation *function : functions) {
+    function->walk([&](Operation *op) {
+      if (auto kernel = dyn_cast<gpu::GPUFuncOp>(op))
+        for (Value buffer : kernel.getWorkgroupAttributions())
+          bytes += getBytes(op, cast<MemRefType>(buffer.getType()));
+      auto global = dyn_cast<memref::GetGlobalOp>(op);
+      if ((global ? globals.insert(global.getNameAttr()).second
+                  : isa<memref::AllocOp, memref::AllocaOp>(op)) &&
+          isSharedMemory(op->getResult(0).getType()))
+        bytes += getBytes(op, cast<MemRefType>(op->getResult(0).getType()));
+    });
+  }
+  return bytes;
+}
+
+static LogicalResult checkSharedBytes(gpu::GPUModuleOp module,
+                                      const Chip &chip) {
+  CallGraph calls(module, [](Type) { return false; });
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>()) {
+    llvm::SetVector<Operation *> reached;
+    reached.insert(kernel);
+    for (size_t next = 0; next < reached.size(); ++next)
+      for (Operation *site : calls.getSites(reached[next]))
+        reached.insert(calls.getCallee(site));
+    if (int64_t bytes = countSharedBytes(reached.getArrayRef());
+        bytes > chip.sharedBytes)
+      return emitError(kernel.getLoc())
+             << "kernel @" << kernel.getName() << " needs " << bytes
+             << " bytes of shared memory, but " << chip.name << " allows "
+             << chip.sharedBytes << "; use smaller tiles";
+  }
+  return success();
+}
+
+LogicalResult laneflow::placeBuffers(gpu::GPUModuleOp module,
+                                     const Chip &chip) {
+  if (failed(checkSharedBytes(module, chip)))
+    return failure();
+  SymbolTable symbols(module);
+  SmallVector<Operation *> buffers, deallocations;
+  module.walk([&](Operation *op) {
+    if (isa<memref::AllocOp, memref::AllocaOp>(op))
+      buffers.push_back(op);
+    if (isa<memref::DeallocOp>(op) &&
+        isSharedMemory(op->getOperand(0).getType()))
+      deallocations.push_back(op);
+  });
+  for (Operation *op : deallocations)
+    op->erase();
+
+  for (Operation *op : buffers) {
+    auto type = cast<MemRefType>(op->getResult(0).getType());
+    bool isShared = isSharedMemory(type);
+    if (!isShared && isa<memref::AllocOp>(op)) {
+      if (chip.isIntel())
+        emitWarning(op->getLoc())
+            << "memref.alloc calls malloc, which Intel's driver does not give "
+               "to kernels; pass the buffer as an argument";
+      continue;
+    }
+    if (op->getNumOperands() != 0 ||
+        (isShared && !type.getLayout().isIdentity()))
+      return emitError(op->getLoc())
+             << "'" << op->getName() << "' of " << type
+             << " cannot be placed in a kernel; give it a static shape and the "
+                "default layout";
+    if (!isShared) {
+      Block &entry = op->getParentOfType<FunctionOpInterface>().front();
+      op->moveBefore(&entry, entry.begin());
+      continue;
+    }
+    OpBuilder b(op->getContext());
+    auto written = op->getAttrOfType<IntegerAttr>("alignment");
+    StringAttr name = symbols.insert(memref::GlobalOp::create(
+        b, op->getLoc(), "shared", b.getStringAttr("private"), type,
+        b.getUnitAttr(), false,
+        b.getI64IntegerAttr(
+            std::max<int64_t>(16, written ? written.getInt() : 0))));
+    b.setInsertionPoint(op);
+    op->replaceAllUsesWith(
+        memref::GetGlobalOp::create(b, op->getLoc(), type, name));
+    op->erase();
+  }
+  return success();
+}
+
+static MemRefType inSpace(Type type, Attribute space) {
+  return MemRefType::Builder(cast<MemRefType>(type)).setMemorySpace(space);
+}
+
+/// Gives a buffer of the default space its real one, and its users a cast.
+static void pin(Value buffer, Attribute space) {
+  auto type = dyn_cast<MemRefType>(buffer.getType());
+  if (!type || type.getMemorySpace())
+    return;
+  OpBuilder b(buffer.getContext());
+  b.setInsertionPointAfterValue(buffer);
+  buffer.setType(inSpace(type, space));
+  auto cast =
+      memref::MemorySpaceCastOp::create(b, buffer.getLoc(), type, buffer);
+  buffer.replaceAllUsesExcept(cast, cast);
+}
+
+static void pinBuffers(gpu::GPUModuleOp module) {
+  Builder b(module);
+  Attribute global = b.getI64IntegerAttr(kGlobal);
+  module.walk([&](Operation *op) {
+    if (isa<memref::AllocaOp>(op))
+      pin(op->getResult(0), gpu::AddressSpaceAttr::get(
+                                b.getContext(), gpu::AddressSpace::Private));
+    if (isa<memref::GetGlobalOp, memref::AllocOp>(op))
+      pin(op->getResult(0), global);
+    if (auto variable = dyn_cast<memref::GlobalOp>(op);
+        variable && !variable.getType().getMemorySpace())
+      variable.setType(inSpace(variable.getType(), global));
+    if (auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
+        kernel && kernel.isKernel()) {
+      ValueRange arguments =
+          kernel.getArguments().take_front(kernel.getNumArguments());
+      for (Value argument : arguments)
+        pin(argument, global);
+      kernel.setFunctionType(b.getFunctionType(arguments.getTypes(), {}));
+    }
+  });
+}
+
+void laneflow::numberMemorySpaces(gpu::GPUModuleOp module, const Chip &chip) {
+  if (chip.isIntel())
+    pinBuffers(module);
+  Builder b(module);
+  AttrTypeReplacer replacer;
+  replacer.addReplacement(
+      [&](BaseMemRefType type) -> AttrTypeReplacer::ReplaceFnResult<Type> {
+        Attribute space = type.getMemorySpace();
+        auto named = dyn_cast_if_present<gpu::AddressSpaceAttr>(space);
+        if (isSharedMemory(type))
+          space = b.getI64IntegerAttr(kShared);
+        else if (named && named.getValue() == gpu::AddressSpace::Private)
+          space = {};
+        else if (space && !isa<IntegerAttr>(space))
+          space = b.getI64IntegerAttr(kGlobal);
+        else if (!space && chip.isIntel())
+          space = b.getI64IntegerAttr(kSpirVGeneric);
+        Type element = replacer.replace(type.getElementType());
+        return std::pair<Type, WalkResult>(*type.clonePtrWith(space, element),
+                                           WalkResult::skip());
+      });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}

@@ -1,0 +1,123 @@
+//===- EmitBinary.cpp - Converted gpu.modules as binaries -----------------===//
+
+#include "Xe/SpirV.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Dialect/GPU/IR/CompilationInterfaces.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_EMITBINARY
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+using gpu::CompilationTarget;
+
+/// The folder of a CUDA toolkit that has `file`; empty if there is none. One
+/// that the environment names is the only one that counts.
+static std::string findToolkit(StringRef file) {
+  SmallVector<std::string> candidates;
+  for (StringRef variable : {"CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"})
+    if (std::optional<std::string> folder =
+            llvm::sys::Process::GetEnv(variable))
+      candidates.push_back(*folder);
+  if (candidates.empty()) {
+    if (llvm::ErrorOr<std::string> ptxas =
+            llvm::sys::findProgramByName("ptxas"))
+      candidates.emplace_back(
+          llvm::sys::path::parent_path(llvm::sys::path::parent_path(*ptxas)));
+    candidates.append({"/usr/local/cuda", "/usr/lib/cuda", "/opt/cuda"});
+  }
+  const auto *found = llvm::find_if(candidates, [&](StringRef folder) {
+    return llvm::sys::fs::exists(folder + "/" + file);
+  });
+  return found == candidates.end() ? "" : *found;
+}
+
+static FailureOr<std::string> emitNVVM(gpu::GPUModuleOp module,
+                                       gpu::TargetAttrInterface target,
+                                       CompilationTarget format) {
+  std::string toolkit = findToolkit("nvvm/libdevice/libdevice.10.bc");
+  WalkResult result = module.walk([&](LLVM::CallOp call) {
+    if (!toolkit.empty() || !call.getCallee().value_or("").starts_with("__nv_"))
+      return WalkResult::advance();
+    emitError(call.getLoc())
+        << "this op needs " << *call.getCallee()
+        << " from libdevice, which was not found; install the CUDA toolkit "
+           "or set CUDA_HOME to its folder";
+    return WalkResult::interrupt();
+  });
+  if (result.wasInterrupted())
+    return failure();
+  if (format != CompilationTarget::Assembly &&
+      findToolkit("bin/ptxas").empty() &&
+      !llvm::sys::findProgramByName("ptxas"))
+    return emitError(module.getLoc())
+           << "a cubin needs ptxas, which was not found; install the CUDA "
+              "toolkit, set CUDA_HOME, or ask for PTX";
+
+  std::optional<SmallVector<char, 0>> object = target.serializeToObject(
+      module, gpu::TargetOptions(toolkit, {}, {}, {}, format));
+  if (!object)
+    return failure();
+  return std::string(object->begin(), object->end());
+}
+
+static LogicalResult emitBinary(gpu::GPUModuleOp module, StringRef name) {
+  FailureOr<const Chip *> chip = resolveChip(module, {});
+  if (failed(chip))
+    return failure();
+  bool isIntel = (*chip)->isIntel();
+  std::optional<CompilationTarget> format;
+  if (name == "bin" || name == "binary" ||
+      (isIntel ? name.empty() || name == "spirv" || name == "spv"
+               : name == "cubin"))
+    format = CompilationTarget::Binary;
+  else if (!isIntel && llvm::is_contained({"", "ptx", "isa", "assembly"}, name))
+    format = CompilationTarget::Assembly;
+  else if (!isIntel && name == "fatbin")
+    format = CompilationTarget::Fatbin;
+  else
+    return emitError(module.getLoc())
+           << "format '" << name << "' is not available for " << (*chip)->name
+           << "; use " << (isIntel ? "spirv" : "ptx, cubin or fatbin");
+
+  auto target = cast<gpu::TargetAttrInterface>(module.getTargetsAttr()[0]);
+  FailureOr<std::string> object =
+      isIntel ? emitSpirV(module) : emitNVVM(module, target, *format);
+  if (failed(object))
+    return failure();
+  OpBuilder b(module);
+  Attribute attr =
+      gpu::ObjectAttr::get(target, *format, b.getStringAttr(*object));
+  gpu::BinaryOp::create(b, module.getLoc(), module.getName(), nullptr,
+                        ArrayRef(attr));
+  module.erase();
+  return success();
+}
+
+namespace {
+struct EmitBinaryPass : laneflow::impl::EmitBinaryBase<EmitBinaryPass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerAllGPUToLLVMIRTranslations(registry);
+  }
+
+  void runOnOperation() override {
+    for (auto module :
+         llvm::make_early_inc_range(getOperation().getOps<gpu::GPUModuleOp>()))
+      if (failed(emitBinary(module, format)))
+        return signalPassFailure();
+    getOperation()->removeAttr(kChipAttrName);
+  }
+};
+} // namespace

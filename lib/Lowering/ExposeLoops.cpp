@@ -1,0 +1,317 @@
+//===- ExposeLoops.cpp - Linalg and affine code as parallel loops ---------===//
+
+#include "laneflow/Dataflow/Frequency.h"
+#include "laneflow/LoopMapping/Reassociation.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/Analysis/AffineAnalysis.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_EXPOSELOOPS
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+static Value getBuffer(Value memref) {
+  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
+    memref = view.getViewSource();
+  return memref;
+}
+
+/// Whether no other buffer of the function can overlap this one.
+static bool isExclusive(Value buffer) {
+  if (Operation *op = buffer.getDefiningOp())
+    return isa<memref::AllocOp, memref::AllocaOp>(op);
+  auto function = dyn_cast<FunctionOpInterface>(getOwner(buffer));
+  return function && buffer.getParentBlock()->isEntryBlock() &&
+         function.getArgAttr(cast<BlockArgument>(buffer).getArgNumber(),
+                             "llvm.noalias");
+}
+
+/// Whether the ops in `loop` other than these two cannot touch their element.
+static bool isAlone(scf::ForOp loop, memref::LoadOp load,
+                    memref::StoreOp store) {
+  Value buffer = getBuffer(store.getMemref());
+  auto isApart = [&](const MemoryEffects::EffectInstance &effect) {
+    Value other = effect.getValue() ? getBuffer(effect.getValue()) : Value();
+    bool isRoot = other && (isExclusive(other) ||
+                            isa<FunctionOpInterface>(getOwner(other)));
+    return isRoot && other != buffer &&
+           (isExclusive(buffer) ||
+            (isExclusive(other) && isa<FunctionOpInterface>(getOwner(buffer))));
+  };
+  return llvm::all_of(*loop.getBody(), [&](Operation &op) {
+    auto effects = getEffectsRecursively(&op);
+    return &op == load || &op == store ||
+           (effects && llvm::all_of(*effects, isApart));
+  });
+}
+
+/// Carries in a register an element that each iteration loads and stores again.
+/// With `isLinalg`, the element exists and nothing else in the loop aliases it.
+static void promoteAccumulators(RewriterBase &rewriter, scf::ForOp loop,
+                                bool isLinalg) {
+  if (!isLinalg && getStaticTrips(loop.getLowerBound(), loop.getUpperBound(),
+                                  loop.getStep()) < 1)
+    return;
+  for (auto store :
+       llvm::to_vector(loop.getBody()->getOps<memref::StoreOp>())) {
+    OperandRange address = store->getOperands().drop_front();
+    auto loads = llvm::filter_to_vector(
+        loop.getBody()->getOps<memref::LoadOp>(), [&](memref::LoadOp load) {
+          return llvm::equal(load->getOperands(), address);
+        });
+    if (loads.size() != 1 || !loads[0]->isBeforeInBlock(store) ||
+        !llvm::all_of(
+            address,
+            [&](Value value) { return loop.isDefinedOutsideOfLoop(value); }) ||
+        (!isLinalg && !isAlone(loop, loads[0], store)))
+      continue;
+
+    rewriter.moveOpBefore(loads[0], loop);
+    loop = cast<scf::ForOp>(**loop.replaceWithAdditionalYields(
+        rewriter, loads[0].getResult(), /*replaceInitOperandUsesInLoop=*/true,
+        [&](OpBuilder &, Location, ArrayRef<BlockArgument>) {
+          return SmallVector<Value>{store.getValueToStore()};
+        }));
+    rewriter.moveOpAfter(store, loop);
+    store.getValueMutable().set(loop.getResults().back());
+  }
+}
+
+/// Upstream decomposes a softmax on tensors only.
+static void decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value input = op.getInput(), output = op.getOutput();
+  auto element = cast<FloatType>(getElementTypeOrSelf(output));
+  AffineMap all = b.getMultiDimIdentityMap(op.getInputOperandRank());
+  AffineMap row = all.dropResult(op.getDimension());
+  SmallVector<OpFoldResult> sizes =
+      memref::getMixedSizes(b, op.getLoc(), input);
+  sizes.erase(sizes.begin() + op.getDimension());
+
+  auto sweep =
+      [&](ValueRange ins, Value out,
+          function_ref<Value(ImplicitLocOpBuilder &, ValueRange)> body) {
+        auto mapOf = [&](Value value) {
+          return value == input || value == output ? all : row;
+        };
+        auto maps = llvm::map_to_vector(ins, mapOf);
+        maps.push_back(mapOf(out));
+        SmallVector<utils::IteratorType> iterators(
+            all.getNumDims(), utils::IteratorType::parallel);
+        if (maps.back() != all)
+          iterators[op.getDimension()] = utils::IteratorType::reduction;
+        linalg::GenericOp::create(
+            b, ins, out, maps, iterators,
+            [&](OpBuilder &inner, Location loc, ValueRange args) {
+              ImplicitLocOpBuilder scalar(loc, inner);
+              linalg::YieldOp::create(scalar, body(scalar, args));
+            });
+      };
+  auto makeRows = [&](const APFloat &first) -> Value {
+    Value rows = memref::AllocOp::create(b, sizes, element);
+    linalg::FillOp::create(
+        b, ValueRange{arith::ConstantFloatOp::create(b, element, first)}, rows);
+    return rows;
+  };
+  auto shiftedExp = [](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
+    return math::ExpOp::create(scalar,
+                               arith::SubFOp::create(scalar, args[0], args[1]));
+  };
+
+  Value max =
+      makeRows(APFloat::getInf(element.getFloatSemantics(), /*Negative=*/true));
+  Value sum = makeRows(APFloat::getZero(element.getFloatSemantics()));
+  sweep(input, max, [](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
+    return arith::MaxNumFOp::create(scalar, args[0], args[1]);
+  });
+  sweep({input, max}, sum,
+        [&](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
+          return arith::AddFOp::create(scalar, shiftedExp(scalar, args),
+                                       args[2]);
+        });
+  sweep({input, max, sum}, output,
+        [&](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
+          return arith::DivFOp::create(scalar, shiftedExp(scalar, args),
+                                       args[2]);
+        });
+  memref::DeallocOp::create(b, max);
+  memref::DeallocOp::create(b, sum);
+  rewriter.eraseOp(op);
+}
+
+static LogicalResult convertToLoops(RewriterBase &rewriter,
+                                    linalg::LinalgOp op) {
+  rewriter.setInsertionPoint(op);
+  SmallVector<unsigned> order, reductions;
+  op.getParallelDims(order);
+  op.getReductionDims(reductions);
+  bool onlyReduces = order.empty();
+  llvm::append_range(order, reductions);
+  if (!llvm::is_sorted(order)) {
+    FailureOr<linalg::GenericOp> generic = dyn_cast<linalg::GenericOp>(*op);
+    if (!*generic)
+      generic = linalg::generalizeNamedOp(rewriter, op);
+    if (failed(generic) ||
+        failed(linalg::interchangeGenericOp(rewriter, *generic, order)))
+      return failure();
+    op = *generic;
+  }
+  for (Value sum : op.getRegionOutputArgs())
+    for (Operation *user : sum.getUsers())
+      if (!reductions.empty() && isa<arith::AddFOp, arith::MulFOp>(user))
+        user->setAttr("fastmath", arith::FastMathFlagsAttr::get(
+                                      op.getContext(),
+                                      cast<arith::ArithFastMathInterface>(user)
+                                              .getFastMathFlagsAttr()
+                                              .getValue() |
+                                          arith::FastMathFlags::reassoc));
+
+  rewriter.setInsertionPoint(op);
+  FailureOr<linalg::LinalgLoops> nest =
+      linalg::linalgOpToParallelLoops(rewriter, op);
+  if (failed(nest))
+    return failure();
+  Operation *root = op->getPrevNode();
+  rewriter.eraseOp(op);
+  if (nest->empty())
+    return success();
+
+  root->walk([&](affine::AffineApplyOp apply) {
+    if (auto dim = dyn_cast<AffineDimExpr>(apply.getMap().getResult(0)))
+      rewriter.replaceOp(apply, apply.getOperand(dim.getPosition()));
+  });
+  Operation *before = root->getPrevNode();
+  root->walk([&](scf::ForOp loop) {
+    promoteAccumulators(rewriter, loop, /*isLinalg=*/true);
+  });
+  if (!onlyReduces)
+    return success();
+
+  // With no parallel dimension, the reduction itself has to fill the device.
+  auto findLoop = [&] {
+    Operation *next = before;
+    while (!isa<scf::ForOp>(next))
+      next = next->getNextNode();
+    return cast<scf::ForOp>(next);
+  };
+  if (reductions.size() > 1)
+    (void)coalescePerfectlyNestedSCFForLoops(findLoop());
+  if (loops::isReassociable(findLoop(), /*allowFloats=*/false))
+    loops::parallelizeReduction(rewriter, findLoop());
+  return success();
+}
+
+/// The ops of this type in host code, outer ones first.
+template <typename OpT>
+static SmallVector<OpT> findOnHost(Operation *root) {
+  SmallVector<OpT> found;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto typed = dyn_cast<OpT>(op))
+      found.push_back(typed);
+    return isa<gpu::GPUModuleOp, gpu::LaunchOp>(op) ? WalkResult::skip()
+                                                    : WalkResult::advance();
+  });
+  return found;
+}
+
+static void buildBufferization(OpPassManager &pm, bool freeBuffers) {
+  bufferization::OneShotBufferizePassOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.functionBoundaryTypeConversion =
+      bufferization::LayoutMapOption::IdentityLayoutMap;
+  pm.addPass(createConvertElementwiseToLinalgPass());
+  pm.addPass(createConvertTensorToLinalgPass());
+  pm.addPass(bufferization::createOneShotBufferizePass(options));
+  if (freeBuffers)
+    bufferization::buildBufferDeallocationPipeline(pm, {});
+  pm.addPass(createConvertBufferizationToMemRefPass());
+  pm.addPass(createCanonicalizerPass());
+}
+
+LogicalResult
+laneflow::bufferize(ModuleOp module,
+                    function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  bool hasTensors = false, freesBuffers = false;
+  for (Operation *op : findOnHost<Operation *>(module)) {
+    hasTensors |=
+        llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+    freesBuffers |= isa<memref::DeallocOp>(op);
+    // A tensor is a value, so the caller's array must not change.
+    if (auto function = dyn_cast<FunctionOpInterface>(op);
+        function && function.isPublic())
+      for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
+        if (isa<RankedTensorType>(type) &&
+            !function.getArgAttr(number, "bufferization.writable"))
+          function.setArgAttr(number, "bufferization.writable",
+                              BoolAttr::get(op->getContext(), false));
+  }
+  OpPassManager pm(ModuleOp::getOperationName());
+  buildBufferization(pm, !freesBuffers);
+  if (hasTensors && failed(runPasses(pm)))
+    return failure();
+  IRRewriter rewriter(module.getContext());
+  for (auto softmax : findOnHost<linalg::SoftmaxOp>(module))
+    decomposeSoftmax(rewriter, softmax);
+  return success();
+}
+
+namespace {
+struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    OpPassManager pm(ModuleOp::getOperationName());
+    buildBufferization(pm, /*freeBuffers=*/true);
+    pm.getDependentDialects(registry);
+    registry.insert<affine::AffineDialect, linalg::LinalgDialect,
+                    math::MathDialect, scf::SCFDialect>();
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (failed(bufferize(module, [&](OpPassManager &pm) {
+          return runPipeline(pm, module);
+        })))
+      return signalPassFailure();
+
+    IRRewriter rewriter(&getContext());
+    for (auto copy : findOnHost<memref::CopyOp>(module)) {
+      rewriter.setInsertionPoint(copy);
+      if (copy->getParentOfType<LoopLikeOpInterface>() &&
+          isa<MemRefType>(copy.getSource().getType()) &&
+          isa<MemRefType>(copy.getTarget().getType()))
+        rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
+                                                    copy.getTarget());
+    }
+    for (auto loop : llvm::reverse(findOnHost<scf::ForOp>(module)))
+      if (loop->getParentOfType<scf::ParallelOp>())
+        promoteAccumulators(rewriter, loop, /*isLinalg=*/false);
+    for (auto loop : findOnHost<affine::AffineForOp>(module))
+      if (affine::isLoopParallel(loop))
+        (void)affine::affineParallelize(loop);
+    for (auto op : findOnHost<linalg::LinalgOp>(module)) {
+      Location loc = op.getLoc();
+      OperationName name = op->getName();
+      if (failed(convertToLoops(rewriter, op))) {
+        emitError(loc) << "cannot turn '" << name
+                       << "' into loops; rewrite it as a linalg.generic";
+        return signalPassFailure();
+      }
+    }
+  }
+};
+} // namespace

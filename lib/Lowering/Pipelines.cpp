@@ -1,0 +1,89 @@
+//===- Pipelines.cpp - From unannotated IR to GPU binaries ----------------===//
+
+#include "laneflow/LoopMapping/Rule.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+void laneflow::buildInferencePipeline(OpPassManager &pm,
+                                      const LoweringOptions &options) {
+  SetTargetOptions target{options.chip, !options.vendor ? ""
+                                        : options.vendor == Vendor::Intel
+                                            ? "intel"
+                                            : "nvidia"};
+  pm.addPass(createSetTarget(target));
+  pm.addPass(createExposeLoops());
+  pm.addPass(createMapLoops({options.policy, "", options.reassociate},
+                            options.findings));
+  pm.addPass(createLoopsToLaunch());
+  pm.addPass(createGpuLaunchSinkIndexComputationsPass());
+  pm.addPass(createGpuKernelOutliningPass());
+  if (options.mergeModules)
+    pm.addPass(createMergeGPUModules());
+  pm.addPass(createSetTarget(target));
+  pm.addPass(
+      createAssignLayouts({xe::kAllFields, options.opLevel}, options.findings));
+}
+
+void laneflow::buildDevicePipeline(OpPassManager &pm) {
+  OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
+  device.addPass(createDistributeTiles());
+  device.addPass(createConvertDeviceCode());
+}
+
+namespace {
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The chip; by default the module's")};
+  Option<std::string> format{
+      *this, "format",
+      llvm::cl::desc("As for laneflow-emit-binary, or none to stop before it")};
+  Option<loops::Policy> policy{
+      *this, "policy", llvm::cl::desc("As for laneflow-map-loops"),
+      llvm::cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
+  Option<bool> reassociate{*this, "reassociate",
+                           llvm::cl::desc("As for laneflow-map-loops")};
+  Option<xe::OpLevel> opLevel{
+      *this, "op-level", llvm::cl::desc("As for laneflow-assign-layouts"),
+      llvm::cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
+};
+} // namespace
+
+static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
+  PassPipelineRegistration<PipelineOptions>(
+      name, summary,
+      [vendor](OpPassManager &pm, const PipelineOptions &options) {
+        buildInferencePipeline(pm, {options.chip, vendor, options.policy,
+                                    options.opLevel, options.reassociate});
+        buildDevicePipeline(pm);
+        if (options.format != "none")
+          pm.addPass(createEmitBinary({options.format}));
+      });
+}
+
+void laneflow::registerPasses() {
+  registerLoopMappingPasses();
+  registerXeLayoutPasses();
+  registerLoweringPasses();
+  registerPipeline("laneflow-lower-to-xe",
+                   "Infer, rewrite and lower to SPIR-V for Intel Xe",
+                   Vendor::Intel);
+  registerPipeline("laneflow-lower-to-nvvm",
+                   "Infer, rewrite and lower to PTX or a cubin",
+                   Vendor::Nvidia);
+}
+
+void laneflow::registerDialects(DialectRegistry &registry) {
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerAllGPUToLLVMIRTranslations(registry);
+  loops::registerStrideRules(registry);
+  xe::registerLayoutRules(registry);
+}

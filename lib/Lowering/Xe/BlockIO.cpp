@@ -1,0 +1,387 @@
+//===- BlockIO.cpp - Block loads, stores and prefetches -------------------===//
+//
+// An access uses block instructions if they give the lanes what the layout
+// wants and the memory meets their restrictions, and otherwise moves one masked
+// element at a time. If the restrictions cannot be decided here, the kernel has
+// both forms and decides as it runs.
+//
+//===----------------------------------------------------------------------===//
+
+#include "XeDistribution.h"
+
+#include "mlir/Dialect/LLVMIR/XeVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::xe;
+
+XeDistribution::Surface
+XeDistribution::getSurface(Value descriptor, ArrayRef<OpFoldResult> offsets) {
+  auto type = cast<xegpu::TensorDescType>(descriptor.getType());
+  ArrayRef<Value> fields = get(descriptor);
+  Surface surface{fields.consume_front()};
+  for (auto *list : {&surface.sizes, &surface.strides, &surface.offsets})
+    while (int64_t(list->size()) < type.getRank())
+      list->push_back(fields.consume_front());
+  for (auto [own, added] :
+       llvm::zip(llvm::reverse(surface.offsets), llvm::reverse(offsets)))
+    own = b.add(own, added);
+  surface.elementBytes = getElementBits(descriptor) / 8;
+  surface.space = type.getMemorySpace() == xegpu::MemorySpace::SLM
+                      ? kSharedSpace
+                      : kGlobalSpace;
+  surface.checksBounds = type.getBoundaryCheck();
+  return surface;
+}
+
+void XeDistribution::setSurface(Value descriptor, const Surface &surface) {
+  Registers fields = {b.value(surface.base)};
+  for (Index field : llvm::concat<const Index>(surface.sizes, surface.strides,
+                                               surface.offsets))
+    fields.push_back(b.value(field));
+  set(descriptor, fields);
+}
+
+LogicalResult XeDistribution::distribute(xegpu::CreateNdDescOp op) {
+  Type element = op.getElementType();
+  if (element.getIntOrFloatBitWidth() % 8 != 0 && !element.isInteger(1))
+    return emitError(op.getLoc())
+           << "xegpu.create_nd_tdesc of packed " << element
+           << " is not supported; describe the memory as i8 and unpack with "
+              "vector.bitcast";
+  Value source = op.getSource();
+  if (source.getDefiningOp<memref::AllocaOp>() &&
+      !isSharedMemory(source.getType()))
+    return emitError(op.getLoc())
+           << "xegpu.create_nd_tdesc cannot describe a thread's own stack; "
+              "allocate the buffer in memory space 3";
+
+  SmallVector<OpFoldResult> sizes, strides;
+  if (op.getConstShape()) {
+    sizes = op.getMixedSizes();
+    strides = op.getMixedStrides();
+  } else {
+    auto metadata = memref::ExtractStridedMetadataOp::create(b, source);
+    sizes = metadata.getConstifiedMixedSizes();
+    strides = metadata.getConstifiedMixedStrides();
+  }
+  SmallVector<OpFoldResult> offsets = op.getMixedOffsets();
+  offsets.insert(offsets.begin(), sizes.size() - offsets.size(), b.constant(0));
+
+  // Dimensions of the memory that the tile does not span only move the base.
+  Surface surface{getAddress(source)};
+  size_t leading = sizes.size() - op.getType().getRank();
+  for (size_t dim : llvm::seq(leading))
+    surface.base = b.add(surface.base, b.mul(b.mul(offsets[dim], strides[dim]),
+                                             getStorageBits(element) / 8));
+  surface.sizes.assign(sizes.begin() + leading, sizes.end());
+  surface.strides.assign(strides.begin() + leading, strides.end());
+  surface.offsets.assign(offsets.begin() + leading, offsets.end());
+  setSurface(op, surface);
+  return success();
+}
+
+void XeDistribution::distribute(xegpu::UpdateNdOffsetOp op) {
+  setSurface(op, getSurface(op.getTensorDesc(), op.getMixedOffsets()));
+}
+
+/// Follows the descriptor back to everything that may have made or moved it.
+Fit XeDistribution::getFit(Value descriptor, ArrayRef<OpFoldResult> offsets) {
+  constexpr size_t kMaxTraced = 64;
+  int64_t columnUnit =
+      std::max<int64_t>(1, kColumnAlignment * 8 / getElementBits(descriptor));
+  Fit worst = Fit::Always, best = Fit::Never;
+  auto addColumn = [&](ArrayRef<OpFoldResult> moves) {
+    if (!moves.empty() && !divisibility.divides(columnUnit, moves.back()))
+      worst = std::min(worst, Fit::AtRunTime);
+  };
+  addColumn(offsets);
+  if (cast<xegpu::TensorDescType>(descriptor.getType()).getMemorySpace() ==
+      xegpu::MemorySpace::SLM)
+    return Fit::Never;
+
+  llvm::SmallSetVector<Value, 4> values;
+  values.insert(descriptor);
+  for (size_t next = 0; next < values.size(); ++next) {
+    Value value = values[next];
+    const Junction *junction = graph.getJunction(value);
+    auto function = dyn_cast<FunctionOpInterface>(getOwner(value));
+    if (auto create = value.getDefiningOp<xegpu::CreateNdDescOp>()) {
+      addColumn(create.getMixedOffsets());
+      worst = std::min(worst, getSurfaceFit(create));
+      best = std::max(best, getSurfaceFit(create));
+    } else if (auto update = value.getDefiningOp<xegpu::UpdateNdOffsetOp>()) {
+      addColumn(update.getMixedOffsets());
+      values.insert(update.getTensorDesc());
+    } else if (junction && !junction->sources.empty() &&
+               !(function && function.isPublic()) &&
+               values.size() + junction->sources.size() < kMaxTraced) {
+      for (OpOperand *source : junction->sources)
+        values.insert(source->get());
+    } else {
+      return Fit::AtRunTime;
+    }
+  }
+  return best == Fit::Never ? best : std::max(worst, Fit::AtRunTime);
+}
+
+Value XeDistribution::allowsBlocks(Fit fit, const Surface &surface) {
+  if (fit != Fit::AtRunTime)
+    return fit == Fit::Always ? Value() : b.integer(0, 1);
+  Value holds;
+  auto require = [&](Value condition) { holds = b.both(holds, condition); };
+  auto requireMultiple = [&](Index value, int64_t unit) {
+    std::optional<int64_t> known = value.getConstant();
+    require(b.equal(known ? b.constant(*known % unit) : b.rem(value, unit), 0));
+  };
+  auto requireWithin = [&](Index value, Index least) {
+    require(b.compare(arith::CmpIPredicate::sge, value, least));
+    require(b.compare(arith::CmpIPredicate::sle, value, kMaxExtent));
+  };
+  Index width = b.mul(surface.sizes.back(), surface.elementBytes);
+  require(b.equal(surface.strides.back(), 1));
+  requireMultiple(surface.base, kBaseAlignment);
+  requireMultiple(b.mul(surface.offsets.back(), surface.elementBytes),
+                  kColumnAlignment);
+  requireMultiple(width, kColumnAlignment);
+  requireWithin(width, b.constant(kMinWidth));
+  if (surface.sizes.size() == 2) {
+    Index pitch = b.mul(surface.strides.front(), surface.elementBytes);
+    requireMultiple(pitch, kPitchAlignment);
+    requireWithin(pitch, width);
+    requireWithin(surface.sizes.front(), b.constant(1));
+  }
+  return holds;
+}
+
+/// Calls `emit` with each instruction, its six address operands, and the
+/// register that each element of a lane's data belongs to.
+void XeDistribution::forEachBlock(
+    const Surface &surface, Layout layout, ArrayRef<BlockPiece> pieces,
+    function_ref<void(const BlockShape &, ValueRange, ArrayRef<int64_t>)>
+        emit) {
+  auto narrow = [&](Index value) { return b.convert(value, b.getI32Type()); };
+  bool isRow = layout.getRank() == 1;
+  SmallVector<Index, 4> origin = getOrigin(layout, /*withLane=*/false);
+  Index width = b.mul(surface.sizes.back(), surface.elementBytes);
+  Index pitch = isRow
+                    ? b.mul(b.ceilDiv(width, kPitchAlignment), kPitchAlignment)
+                    : b.mul(surface.strides.front(), surface.elementBytes);
+  Index row =
+      isRow ? b.constant(0) : b.add(surface.offsets.front(), origin.front());
+  Index column = b.add(surface.offsets.back(), origin.back());
+  SmallVector<Value> operands = {
+      getPointer(surface.base, kGlobalSpace),
+      narrow(width),
+      narrow(isRow ? b.constant(1) : surface.sizes.front()),
+      narrow(pitch),
+      {},
+      {}};
+
+  for (const auto &[shape, down, across] : pieces) {
+    int ratio = shape.unitBits / 8 / surface.elementBytes;
+    // A column may be negative, and is a multiple of the ratio.
+    operands[4] = b.createOrFold<arith::ShRSIOp>(
+        narrow(b.add(column, across)), b.integer(llvm::Log2_32(ratio), 32));
+    operands[5] = narrow(b.add(row, down));
+    SmallVector<int64_t> numbers;
+    for (int index : llvm::seq(shape.getUnitsPerLane() * ratio)) {
+      auto [unitRow, unitColumn] = shape.locate(0, index / ratio);
+      std::array<int64_t, 2> element = {
+          down + unitRow, across + unitColumn * ratio + index % ratio};
+      numbers.push_back(
+          layout.getRegister(ArrayRef(element).drop_front(isRow)));
+    }
+    emit(shape, operands, numbers);
+  }
+}
+
+/// Calls `emit` with each register, whether its element exists, and its
+/// address.
+void XeDistribution::forEachElement(
+    const Surface &surface, Layout layout,
+    function_ref<void(int64_t, Value, Index)> emit) {
+  // What depends on one dimension alone is computed once for each index.
+  SmallVector<SmallVector<std::pair<Value, Index>>, 2> parts;
+  for (auto [dim, first, offset, size, stride] :
+       llvm::zip(layout.getDims(), getOrigin(layout), surface.offsets,
+                 surface.sizes, surface.strides)) {
+    std::optional<int64_t> start = offset.getConstant(),
+                           end = size.getConstant();
+    bool isInside = !surface.checksBounds ||
+                    (start >= 0 && end && *start + dim.size <= *end);
+    Index origin = b.add(offset, first),
+          bytes = b.mul(stride, surface.elementBytes);
+    parts.emplace_back();
+    for (int32_t number : llvm::seq(dim.getNumRegisters())) {
+      Index index = b.add(origin, dim.getRegisterOffset(number));
+      parts.back().push_back(
+          {isInside ? Value() : b.below(index, size), b.mul(index, bytes)});
+    }
+  }
+  for (int64_t number : llvm::seq(layout.getNumRegisters())) {
+    Value exists;
+    Index address = surface.base;
+    size_t rest = number;
+    for (const auto &part : llvm::reverse(parts)) {
+      exists = b.both(exists, part[rest % part.size()].first);
+      address = b.add(address, part[rest % part.size()].second);
+      rest /= part.size();
+    }
+    emit(number, exists, address);
+  }
+}
+
+/// The type of the words that an instruction's built-in function works on.
+static Type getWordType(Builder &b, const BlockShape &shape) {
+  if (shape.kind == BlockKind::TransformLoad)
+    return b.getI32Type();
+  return b.getIntegerType(shape.unitBits *
+                          std::max(1, shape.width / kSubgroupSize));
+}
+
+Registers XeDistribution::loadTile(const Surface &surface, Layout layout,
+                                   Type element, Fit fit) {
+  SmallVector<BlockPiece> pieces =
+      coverWithBlocks(layout, getStorageBits(element), BlockKind::Load);
+  Registers result(layout.getNumRegisters());
+  auto byBlocks = [&] {
+    forEachBlock(
+        surface, layout, pieces,
+        [&](const BlockShape &shape, ValueRange at, ArrayRef<int64_t> numbers) {
+          Type word = getWordType(b, shape);
+          auto type = VectorType::get(shape.getUnitsPerLane() * shape.unitBits /
+                                          word.getIntOrFloatBitWidth(),
+                                      word);
+          Value words = xevm::BlockLoad2dOp::create(
+              b, type, at[0], at[1], at[2], at[3], at[4], at[5], shape.unitBits,
+              shape.width, shape.height, shape.count,
+              shape.kind == BlockKind::TransposeLoad,
+              shape.kind == BlockKind::TransformLoad, nullptr);
+          for (auto [number, value] :
+               llvm::zip_equal(numbers, unpack(words, element)))
+            result[number] = value;
+        });
+    return result;
+  };
+  auto byElements = [&] {
+    forEachElement(
+        surface, layout, [&](int64_t number, Value exists, Index address) {
+          result[number] = loadIf(exists, address, surface.space, element);
+        });
+    return result;
+  };
+  return b.branch(allowsBlocks(pieces.empty() ? Fit::Never : fit, surface),
+                  byBlocks, byElements);
+}
+
+void XeDistribution::distribute(xegpu::LoadNdOp op) {
+  Value descriptor = op.getTensorDesc();
+  Layout memory = getLayout(descriptor), loaded = getLayout(op);
+  Surface surface = getSurface(descriptor, op.getMixedOffsets());
+  int64_t count = op.getTensorDescType().getArrayLength(),
+          width = memory.getDims().back().size;
+  SmallVector<OpFoldResult> moves = {b.constant(count > 1 ? width : 0)};
+  Fit fit = std::min(getFit(descriptor, op.getMixedOffsets()),
+                     getFit(descriptor, moves));
+
+  // Blocks side by side are one wider tile, which may take fewer instructions.
+  SmallVector<Dim, 4> dims(memory.getDims());
+  dims.back().size *= count;
+  Layout wide = Layout::get(b.getContext(), dims);
+  Registers blocks =
+      loadTile(surface, wide, op.getType().getElementType(), fit);
+
+  Registers result;
+  for (int64_t number : llvm::seq(loaded.getNumRegisters())) {
+    SmallVector<int64_t> element =
+        llvm::to_vector(loaded.getRegisterOffsets(number));
+    int64_t block = count > 1 ? element.front() : 0;
+    element.erase(element.begin(), element.begin() + (count > 1));
+    if (int64_t(element.size()) > memory.getRank())
+      element = {element[0] * op.getType().getShape().back() + element[2],
+                 element[1]};
+    if (op.getTranspose() && element.size() > 1)
+      element = applyPermutation(element,
+                                 invertPermutationVector(*op.getTranspose()));
+    element.back() += block * width;
+    result.push_back(blocks[wide.getRegister(element)]);
+  }
+  set(op, result);
+}
+
+void XeDistribution::distribute(xegpu::StoreNdOp op) {
+  Layout layout = getLayout(op.getValue());
+  Registers values(get(op.getValue()));
+  Surface surface = getSurface(op.getTensorDesc(), op.getMixedOffsets());
+  SmallVector<BlockPiece> pieces =
+      coverWithBlocks(layout, getElementBits(op.getValue()), BlockKind::Store);
+  auto byBlocks = [&] {
+    forEachBlock(
+        surface, layout, pieces,
+        [&](const BlockShape &shape, ValueRange at, ArrayRef<int64_t> numbers) {
+          auto data = llvm::map_to_vector(
+              numbers, [&](int64_t number) { return values[number]; });
+          xevm::BlockStore2dOp::create(
+              b, at[0], at[1], at[2], at[3], at[4], at[5], shape.unitBits,
+              shape.width, shape.height, pack(data, getWordType(b, shape)),
+              nullptr);
+        });
+    return Registers();
+  };
+  auto byElements = [&] {
+    b.when(isOwner(layout, &Dim::lane), [&] {
+      forEachElement(
+          surface, layout, [&](int64_t number, Value exists, Index address) {
+            b.when(exists,
+                   [&] { store(values[number], address, surface.space); });
+          });
+    });
+    return Registers();
+  };
+  Fit fit = pieces.empty() ? Fit::Never
+                           : getFit(op.getTensorDesc(), op.getMixedOffsets());
+  b.when(isOwner(layout, &Dim::subgroup),
+         [&] { b.branch(allowsBlocks(fit, surface), byBlocks, byElements); });
+}
+
+/// A prefetch changes no value, so one that no instruction fits is dropped.
+void XeDistribution::distribute(xegpu::PrefetchNdOp op) {
+  SmallVector<Dim, 4> dims(getLayout(op.getTensorDesc()).getDims());
+  dims.back().size *= op.getTensorDescType().getArrayLength();
+  Layout layout = Layout::get(b.getContext(), dims);
+  SmallVector<BlockPiece> pieces = coverWithBlocks(
+      layout, getElementBits(op.getTensorDesc()), BlockKind::Prefetch);
+  if (pieces.empty())
+    return;
+  Surface surface = getSurface(op.getTensorDesc(), op.getMixedOffsets());
+  Value allowed =
+      allowsBlocks(getFit(op.getTensorDesc(), op.getMixedOffsets()), surface);
+  b.when(b.both(allowed, isOwner(layout, &Dim::subgroup)), [&] {
+    forEachBlock(
+        surface, layout, pieces,
+        [&](const BlockShape &shape, ValueRange at, ArrayRef<int64_t>) {
+          xevm::BlockPrefetch2dOp::create(b, at[0], at[1], at[2], at[3], at[4],
+                                          at[5], shape.unitBits, shape.width,
+                                          shape.height, shape.count, nullptr);
+        });
+  });
+}
+
+bool XeDistribution::startsAtPeriod(Value descriptor,
+                                    ArrayRef<OpFoldResult> offsets) {
+  auto create = descriptor.getDefiningOp<xegpu::CreateNdDescOp>();
+  if (!create || create->getNumOperands() > 1 || create.getConstOffsets() ||
+      create.getConstShape() || create.getType().getArrayLength() > 1)
+    return false;
+  return llvm::all_of(
+      llvm::zip(getLayout(descriptor).getDims(), offsets), [&](auto pair) {
+        const Dim &dim = std::get<0>(pair);
+        int32_t period =
+            (dim.subgroup.count > 1 ? dim.subgroup : dim.lane).getPeriod();
+        return llvm::isPowerOf2_32(period) &&
+               divisibility.divides(period, std::get<1>(pair));
+      });
+}

@@ -1,0 +1,308 @@
+//===- SpirV.cpp - LLVM-dialect kernels as SPIR-V -------------------------===//
+//
+// OpenCL has vectors of 2, 3, 4, 8 and 16 elements only, and LLVM's SPIR-V back
+// end aborts or emits invalid code for others. So all vector code is split into
+// scalars here, except for the operands of built-in functions. Intel's compiler
+// works on scalars anyway, and optimizes again, so little else is run.
+//
+//===----------------------------------------------------------------------===//
+
+#include "SpirV.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Triple.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/InferAddressSpaces.h"
+#include "llvm/Transforms/Scalar/InstSimplifyPass.h"
+#include "llvm/Transforms/Scalar/SCCP.h"
+
+#include "llvm/Transforms/Scalar/Scalarizer.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include <mutex>
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// libLLVM exports this, but its header is not installed.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" bool SPIRVTranslate(llvm::Module *module, std::string &object,
+                               std::string &error,
+                               const std::vector<std::string> &extensions,
+                               llvm::CodeGenOptLevel level,
+                               llvm::Triple triple);
+
+static bool isIllegalVector(llvm::Type *type) {
+  auto *vector = dyn_cast<llvm::FixedVectorType>(type);
+  return vector &&
+         !llvm::is_contained({2U, 3U, 4U, 8U, 16U}, vector->getNumElements());
+}
+
+static unsigned countFields(llvm::Type *aggregate) {
+  return aggregate->isArrayTy() ? aggregate->getArrayNumElements()
+                                : aggregate->getStructNumElements();
+}
+
+/// SPIR-V's booleans have no size, so in memory they are bytes.
+static void splitAccess(llvm::Instruction *access) {
+  llvm::Type *type = llvm::getLoadStoreType(access);
+  bool isBoolean = type->isIntOrIntVectorTy(1);
+  if (!isIllegalVector(type) && !isBoolean && !type->isAggregateType())
+    return;
+  llvm::IRBuilder<> b(access);
+  auto *store = dyn_cast<llvm::StoreInst>(access);
+  // Stores `value`, or if that is null returns what it loads.
+  auto move = [&](auto &self, llvm::Type *part, llvm::Value *pointer,
+                  llvm::Value *value) -> llvm::Value * {
+    auto *vector = dyn_cast<llvm::FixedVectorType>(part);
+    if (!vector && !part->isAggregateType()) {
+      llvm::Type *stored = part->isIntegerTy(1) ? b.getInt8Ty() : part;
+      if (value)
+        return b.CreateStore(b.CreateZExtOrBitCast(value, stored), pointer);
+      return b.CreateTruncOrBitCast(b.CreateLoad(stored, pointer), part);
+    }
+    unsigned count = vector ? vector->getNumElements() : countFields(part);
+    llvm::Value *whole = llvm::PoisonValue::get(part);
+    for (unsigned i : llvm::seq(count)) {
+      llvm::Type *element =
+          vector ? vector->getElementType()
+                 : llvm::ExtractValueInst::getIndexedType(part, i);
+      llvm::Value *address = vector ? b.CreateConstGEP1_32(element, pointer, i)
+                                    : b.CreateConstGEP2_32(part, pointer, 0, i);
+      if (value)
+        self(self, element, address,
+             vector ? b.CreateExtractElement(value, i)
+                    : b.CreateExtractValue(value, i));
+      else if (vector)
+        whole = b.CreateInsertElement(whole,
+                                      self(self, element, address, nullptr), i);
+      else
+        whole = b.CreateInsertValue(whole,
+                                    self(self, element, address, nullptr), i);
+    }
+    return whole;
+  };
+  llvm::Value *loaded =
+      move(move, type, llvm::getLoadStorePointerOperand(access),
+           store ? store->getValueOperand() : nullptr);
+  if (!store)
+    access->replaceAllUsesWith(loaded);
+  access->eraseFromParent();
+}
+
+/// Merges a memref descriptor, or any other aggregate, field by field.
+static void splitMerge(llvm::Instruction *merge) {
+  llvm::Type *type = merge->getType();
+  if (!type->isAggregateType())
+    return;
+  auto *phi = dyn_cast<llvm::PHINode>(merge);
+  llvm::Value *whole = llvm::PoisonValue::get(type);
+  SmallVector<llvm::Instruction *> fields;
+  for (unsigned i : llvm::seq(countFields(type))) {
+    llvm::Instruction *field = fields.emplace_back(merge->clone());
+    field->mutateType(llvm::ExtractValueInst::getIndexedType(type, i));
+    field->insertBefore(merge->getIterator());
+    for (llvm::Use &use : llvm::drop_begin(field->operands(), phi ? 0 : 1)) {
+      llvm::IRBuilder<> b(
+          phi ? phi->getIncomingBlock(use.getOperandNo())->getTerminator()
+              : field);
+      use.set(b.CreateExtractValue(use.get(), i));
+    }
+  }
+  llvm::IRBuilder<> b(merge->getParent(), *merge->getInsertionPointAfterDef());
+  for (auto [i, field] : llvm::enumerate(fields))
+    whole = b.CreateInsertValue(whole, field, i);
+  merge->replaceAllUsesWith(whole);
+  merge->eraseFromParent();
+  llvm::for_each(fields, splitMerge);
+}
+
+/// SPIR-V allocates one object, which may be an array, but not a count of them.
+static void allocateAsArray(llvm::AllocaInst *alloca) {
+  auto *count = dyn_cast<llvm::ConstantInt>(alloca->getArraySize());
+  if (!count || !alloca->isArrayAllocation())
+    return;
+  llvm::IRBuilder<> b(alloca);
+  llvm::Type *element = alloca->getAllocatedType();
+  auto *type = llvm::ArrayType::get(
+      element->isIntegerTy(1) ? b.getInt8Ty() : element, count->getZExtValue());
+  llvm::AllocaInst *array = b.CreateAlloca(type);
+  array->setAlignment(std::max(alloca->getAlign(), array->getAlign()));
+  alloca->replaceAllUsesWith(array);
+  alloca->eraseFromParent();
+}
+
+/// Passes illegal vectors, and results that hold any, through the stack.
+static void legalizeSignature(llvm::Function *old) {
+  llvm::Type *result = old->getReturnType();
+  bool hasOutput = isIllegalVector(result) ||
+                   llvm::any_of(result->subtypes(), isIllegalVector);
+  if (old->isDeclaration() ||
+      (!hasOutput &&
+       llvm::none_of(old->getFunctionType()->params(), isIllegalVector)))
+    return;
+  llvm::IRBuilder<> b(old->getContext());
+  auto parameters = llvm::map_to_vector(
+      old->getFunctionType()->params(), [&](llvm::Type *type) {
+        return isIllegalVector(type) ? b.getPtrTy() : type;
+      });
+  if (hasOutput)
+    parameters.push_back(b.getPtrTy());
+  auto *function = llvm::Function::Create(
+      llvm::FunctionType::get(hasOutput ? b.getVoidTy() : result, parameters,
+                              false),
+      old->getLinkage(), "", old->getParent());
+  function->takeName(old);
+  function->setCallingConv(old->getCallingConv());
+  function->splice(function->begin(), old);
+
+  b.SetInsertPointPastAllocas(function);
+  for (auto [before, after] : llvm::zip(old->args(), function->args()))
+    before.replaceAllUsesWith(isIllegalVector(before.getType())
+                                  ? b.CreateLoad(before.getType(), &after)
+                                  : static_cast<llvm::Value *>(&after));
+  for (llvm::BasicBlock &block : *function) {
+    auto *exit = dyn_cast<llvm::ReturnInst>(block.getTerminator());
+    if (!exit || !hasOutput)
+      continue;
+    b.SetInsertPoint(exit);
+    b.CreateStore(exit->getReturnValue(), std::prev(function->arg_end()));
+    b.CreateRetVoid();
+    exit->eraseFromParent();
+  }
+
+  for (llvm::User *user : llvm::make_early_inc_range(old->users())) {
+    auto *call = cast<llvm::CallInst>(user);
+    auto allocate = [&](llvm::Type *type) {
+      llvm::IRBuilder<> entry(&call->getFunction()->front().front());
+      uint64_t bytes = old->getDataLayout().getTypeAllocSize(type);
+      return entry.CreateAlloca(
+          llvm::ArrayType::get(b.getInt64Ty(), llvm::divideCeil(bytes, 8)));
+    };
+    b.SetInsertPoint(call);
+    SmallVector<llvm::Value *> arguments(call->args());
+    for (llvm::Value *&argument : arguments)
+      if (llvm::Value *value = argument; isIllegalVector(value->getType()))
+        b.CreateStore(value, argument = allocate(value->getType()));
+    if (hasOutput)
+      arguments.push_back(allocate(result));
+    llvm::CallInst *next = b.CreateCall(function, arguments);
+    next->setCallingConv(function->getCallingConv());
+    call->replaceAllUsesWith(
+        hasOutput
+            ? static_cast<llvm::Value *>(b.CreateLoad(result, arguments.back()))
+            : next);
+    call->eraseFromParent();
+  }
+  old->eraseFromParent();
+}
+
+static void runPasses(llvm::Module &module,
+                      function_ref<void(llvm::ModulePassManager &)> add) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder;
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  add(passes);
+  passes.run(module, modules);
+}
+
+static void legalize(llvm::Module &module) {
+  constexpr unsigned kGenericSpace = 4;
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration() ||
+        function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL)
+      continue;
+    function.addFnAttr(llvm::Attribute::AlwaysInline);
+    if (!function.use_empty())
+      function.setLinkage(llvm::Function::InternalLinkage);
+  }
+  runPasses(module, [](llvm::ModulePassManager &passes) {
+    passes.addPass(llvm::AlwaysInlinerPass(/*InsertLifetime=*/false));
+    passes.addPass(llvm::GlobalDCEPass());
+  });
+
+  for (llvm::Function *function :
+       llvm::to_vector(llvm::make_pointer_range(module)))
+    legalizeSignature(function);
+  for (llvm::Function &function : module) {
+    for (llvm::Instruction *instruction : llvm::to_vector(
+             llvm::make_pointer_range(llvm::instructions(function)))) {
+      if (isa<llvm::LoadInst, llvm::StoreInst>(instruction))
+        splitAccess(instruction);
+      else if (isa<llvm::PHINode, llvm::SelectInst>(instruction))
+        splitMerge(instruction);
+      else if (auto *alloca = dyn_cast<llvm::AllocaInst>(instruction))
+        allocateAsArray(alloca);
+    }
+  }
+
+  runPasses(module, [](llvm::ModulePassManager &passes) {
+    llvm::FunctionPassManager each;
+    each.addPass(llvm::InstSimplifyPass());
+    each.addPass(llvm::ADCEPass());
+    each.addPass(llvm::ScalarizerPass());
+    each.addPass(llvm::SCCPPass());
+    each.addPass(llvm::InferAddressSpacesPass(kGenericSpace));
+    each.addPass(llvm::EarlyCSEPass());
+    each.addPass(llvm::ADCEPass());
+    each.addPass(llvm::SimplifyCFGPass());
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(each)));
+  });
+}
+
+FailureOr<std::string> laneflow::emitSpirV(gpu::GPUModuleOp op) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module =
+      translateModuleToLLVMIR(op, context, op.getName());
+  if (!module)
+    return failure();
+  llvm::Triple triple("spirv64-unknown-unknown");
+  module->setTargetTriple(triple);
+  module->setDataLayout(triple.computeDataLayout());
+  legalize(*module);
+  if (getenv("DUMP"))
+    llvm::errs() << *module; // TEMP
+
+  // The back end keeps its extensions in a global, and ends the process on code
+  // that it cannot select.
+  static std::mutex backEndMutex;
+  std::scoped_lock lock(backEndMutex);
+  std::string object, error;
+  llvm::ScopedFatalErrorHandler handler(
+      [](void *message, const char *reason, bool) {
+        *static_cast<std::string *>(message) = reason;
+        llvm::CrashRecoveryContext::GetCurrent()->HandleExit(1);
+      },
+      &error);
+  llvm::CrashRecoveryContext::Enable();
+  bool isDone = false;
+  llvm::CrashRecoveryContext().RunSafely([&] {
+    isDone = SPIRVTranslate(module.get(), object, error,
+                            {"SPV_EXT_shader_atomic_float_add",
+                             "SPV_EXT_shader_atomic_float_min_max"},
+                            llvm::CodeGenOptLevel::None, triple);
+  });
+  llvm::CrashRecoveryContext::Disable();
+  if (!isDone)
+    return emitError(op.getLoc())
+           << "LLVM's SPIR-V back end cannot compile gpu.module @"
+           << op.getName() << " (" << (error.empty() ? "it crashed" : error)
+           << "); look for element types or math ops that OpenCL lacks";
+  return object;
+}

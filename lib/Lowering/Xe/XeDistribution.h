@@ -1,0 +1,92 @@
+//===- XeDistribution.h - XeGPU ops as per-lane code ----------------------===//
+
+#ifndef LANEFLOW_LIB_LOWERING_XE_XEDISTRIBUTION_H
+#define LANEFLOW_LIB_LOWERING_XE_XEDISTRIBUTION_H
+
+#include "Tiles/Distribution.h"
+#include "laneflow/Dataflow/Divisibility.h"
+#include "laneflow/XeLayout/BlockAccess.h"
+
+namespace mlir::laneflow::xe {
+
+/// Descriptors become index registers too. A block descriptor has the fields of
+/// `Surface`, a scattered one an address per element, and a `mem_desc` its
+/// base.
+class XeDistribution : public Distribution {
+public:
+  using Distribution::Distribution;
+
+  /// The types that the graph of a part must track.
+  static bool tracks(Type type) {
+    return isTile(type) ||
+           isa<IndexType, BaseMemRefType, xegpu::MemDescType>(type);
+  }
+
+  /// Whether a block access starts where its layout repeats. Then an element of
+  /// its memory is held by the same thread, wherever the access starts.
+  bool startsAtPeriod(Value descriptor, ArrayRef<OpFoldResult> offsets);
+
+private:
+  /// A row-major region of memory, and a position in it.
+  struct Surface {
+    Index base;
+    /// In elements, for each dimension of the tile.
+    SmallVector<Index, 2> sizes, strides, offsets;
+    int64_t elementBytes;
+    unsigned space;
+    bool checksBounds;
+  };
+
+  bool isDistributed(Type type) const override {
+    return isTile(type) || isa<xegpu::MemDescType>(type);
+  }
+  VectorType getCarrier(Type type, Layout layout) const override;
+  std::optional<LogicalResult> distributeTargetOp(Operation *op) override;
+
+  // BlockIO.cpp
+  LogicalResult distribute(xegpu::CreateNdDescOp op);
+  void distribute(xegpu::UpdateNdOffsetOp op);
+  void distribute(xegpu::LoadNdOp op);
+  void distribute(xegpu::StoreNdOp op);
+  void distribute(xegpu::PrefetchNdOp op);
+  Surface getSurface(Value descriptor, ArrayRef<OpFoldResult> offsets);
+  void setSurface(Value descriptor, const Surface &surface);
+  Fit getFit(Value descriptor, ArrayRef<OpFoldResult> offsets);
+  Value allowsBlocks(Fit fit, const Surface &surface);
+  void forEachBlock(
+      const Surface &surface, Layout layout, ArrayRef<BlockPiece> pieces,
+      function_ref<void(const BlockShape &, ValueRange, ArrayRef<int64_t>)>
+          emit);
+  void forEachElement(const Surface &surface, Layout layout,
+                      function_ref<void(int64_t, Value, Index)> emit);
+  Registers loadTile(const Surface &surface, Layout layout, Type element,
+                     Fit fit);
+
+  // Scattered.cpp
+  /// The addresses of the elements of `tile`, and their address space.
+  std::pair<SmallVector<Index>, unsigned> getAddresses(Value tile, Value memory,
+                                                       Value offsets);
+  SmallVector<Index> getAddresses(Value tile, Value memory,
+                                  ArrayRef<OpFoldResult> offsets);
+  Registers spread(Value narrow, Value tile);
+  void distribute(xegpu::UpdateOffsetOp op);
+  void distribute(xegpu::LoadGatherOp op);
+  void distribute(xegpu::StoreScatterOp op);
+  void distribute(xegpu::PrefetchOp op);
+  LogicalResult distribute(xegpu::AtomicRMWOp op);
+  void distribute(xegpu::LoadMatrixOp op);
+  void distribute(xegpu::StoreMatrixOp op);
+
+  // Dpas.cpp
+  LogicalResult distribute(xegpu::DpasOp op);
+
+  /// The bits of some registers as a vector of `word`s, and back.
+  Value pack(ArrayRef<Value> values, Type word);
+  Registers unpack(Value words, Type element);
+
+  Divisibility divisibility{graph};
+};
+
+} // namespace mlir::laneflow::xe
+
+#endif // LANEFLOW_LIB_LOWERING_XE_XEDISTRIBUTION_H

@@ -1,0 +1,5 @@
+laneflow_executable(laneflow-opt laneflow-opt/Main.cpp LINKS LaneflowLowering)
+
+add_library(LaneflowPlugin MODULE plugin/Plugin.cpp)
+set_target_properties(LaneflowPlugin PROPERTIES PREFIX "")
+target_link_libraries(LaneflowPlugin PRIVATE LaneflowLowering LaneflowWarnings)
