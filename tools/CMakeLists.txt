@@ -3,3 +3,8 @@ laneflow_executable(laneflow-opt laneflow-opt/Main.cpp LINKS LaneflowLowering)
 add_library(LaneflowPlugin MODULE plugin/Plugin.cpp)
 set_target_properties(LaneflowPlugin PROPERTIES PREFIX "")
 target_link_libraries(LaneflowPlugin PRIVATE LaneflowLowering LaneflowWarnings)
+
+laneflow_executable(laneflow
+  laneflow/Compile.cpp laneflow/Execute.cpp laneflow/Main.cpp
+  laneflow/Output.cpp laneflow/Watchdog.cpp
+  LINKS LaneflowExecution LaneflowReport)

@@ -242,7 +242,7 @@ void Planner::explain(Value tile, Layout from, Layout to, const Recipe *recipe,
   if (converts)
     details["lowering"] = lowering;
   job.plan.reasons.push_back(
-      {converts ? "conversion" : "copy", getOwner(tile), tile, "",
+      {converts ? "conversion" : "repeat", getOwner(tile), tile, "",
        llvm::formatv("{0} for {1}, as {2}", how, user, to.str()),
        std::move(details)});
 }

@@ -1,6 +1,7 @@
 laneflow_library(Lowering
   ConvertDeviceCode.cpp DeviceMemory.cpp EmitBinary.cpp ExposeLoops.cpp
-  LoopsToLaunch.cpp Modules.cpp NarrowFloats.cpp Pipelines.cpp Threads.cpp
+  Host.cpp LoopsToLaunch.cpp Modules.cpp NarrowFloats.cpp Pipelines.cpp
+  StageBuffers.cpp Threads.cpp
   UniformCode.cpp
   Tiles/Conversions.cpp Tiles/Distribution.cpp Tiles/Reductions.cpp
   Tiles/VectorOps.cpp

@@ -1,5 +1,6 @@
 //===- ConvertDeviceCode.cpp - Per-thread code to the LLVM dialect --------===//
 
+#include "Converted.h"
 #include "DeviceMemory.h"
 #include "NarrowFloats.h"
 #include "Xe/OpenCLBuiltins.h"
@@ -33,8 +34,7 @@ static void buildSimplification(OpPassManager &pm, bool isIntel) {
   pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
   pm.addPass(createConvertVectorToSCFPass(
       VectorTransferToSCFOptions().enableFullUnroll()));
-  if (isIntel)
-    pm.addPass(createConvertXeGPUToXeVMPass());
+  
   pm.addPass(memref::createFoldMemRefAliasOpsPass());
   pm.addPass(memref::createExpandOpsPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
@@ -43,6 +43,16 @@ static void buildSimplification(OpPassManager &pm, bool isIntel) {
   pm.addPass(createConvertComplexToStandardPass());
   pm.addPass(createCSEPass());
   pm.addPass(createLoopInvariantCodeMotionPass());
+}
+
+/// For XeGPU ops in their per-lane forms. The pass mangles memrefs in scf ops, so
+/// it must not run on other code.
+static void buildLaneLowering(OpPassManager &pm, bool) { pm.addPass(createConvertXeGPUToXeVMPass()); }
+
+static bool hasXeGPUOps(gpu::GPUModuleOp module) {
+  return module.walk([](Operation *op) {
+    return isa_and_present<xegpu::XeGPUDialect>(op->getDialect()) ? WalkResult::interrupt() : WalkResult::advance();
+  }).wasInterrupted();
 }
 
 /// The SPIR-V back end has no bf16, and its `maximum` ignores NaN.
@@ -61,8 +71,9 @@ static void buildConversion(OpPassManager &pm, bool isIntel) {
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
   if (isIntel) {
-    // The next pass converts block arguments but not the branches to them.
-    pm.addPass(createConvertToLLVMPass({{"cf"}}));
+    // The next pass converts block arguments but not the branches to them, and
+    // shuffles only inside an llvm.func.
+    pm.addPass(createConvertToLLVMPass({{"cf", "func"}}));
     pm.addPass(createConvertGpuOpsToLLVMSPVOps({/*use64bitIndex=*/true}));
     pm.addPass(createConvertXeVMToLLVMPass());
   } else {
@@ -73,12 +84,10 @@ static void buildConversion(OpPassManager &pm, bool isIntel) {
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
-static LogicalResult checkConverted(gpu::GPUModuleOp module, const Chip &chip) {
+LogicalResult laneflow::checkConverted(Operation *module, StringRef target, function_ref<bool(Operation *)> isAllowed) {
   Operation *culprit = nullptr;
-  module.getBody()->walk([&](Operation *op) {
-    bool isConverted =
-        isa<LLVM::LLVMDialect>(op->getDialect()) ||
-        (!chip.isIntel() && isa<NVVM::NVVMDialect>(op->getDialect()));
+  module->getRegion(0).walk([&](Operation *op) {
+    bool isConverted = isa_and_present<LLVM::LLVMDialect>(op->getDialect()) || isAllowed(op);
     // A cast that is left over only stands beside the op that is to blame.
     if (!isConverted && (!culprit || isa<UnrealizedConversionCastOp>(culprit)))
       culprit = op;
@@ -86,22 +95,7 @@ static LogicalResult checkConverted(gpu::GPUModuleOp module, const Chip &chip) {
   if (!culprit)
     return success();
   return emitError(culprit->getLoc())
-         << "'" << culprit->getName() << "' has no lowering for " << chip.name
-         << "; rewrite it with arith, math, memref, vector and scf ops, or "
-            "keep it on the host";
-}
-
-/// Upstream puts the buffer of each block access beside it, even in a loop.
-static void hoistAllocas(gpu::GPUModuleOp module) {
-  module.walk([](LLVM::AllocaOp alloca) {
-    auto size = alloca.getArraySize().getDefiningOp<LLVM::ConstantOp>();
-    Block &entry = alloca->getParentRegion()->front();
-    if (!size || alloca->getBlock() == &entry)
-      return;
-    alloca->moveBefore(&entry, entry.begin());
-    alloca.getArraySizeMutable().set(
-        OpBuilder(alloca).clone(*size)->getResult(0));
-  });
+         << "'" << culprit->getName() << "' has no lowering for " << target << "; rewrite it with arith, math, memref, vector and scf ops";
 }
 
 namespace {
@@ -110,7 +104,7 @@ struct ConvertDeviceCodePass
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(gpu::GPUModuleOp::getOperationName());
     for (bool isIntel : {false, true})
-      for (auto build : {buildSimplification, buildExpansion, buildConversion})
+      for (auto build : {buildSimplification, buildLaneLowering, buildExpansion, buildConversion})
         build(pm, isIntel);
     pm.getDependentDialects(registry);
   }
@@ -135,11 +129,13 @@ struct ConvertDeviceCodePass
     if (failed(runStage(buildSimplification)) ||
         failed(placeBuffers(module, chip)))
       return failure();
+    if (chip.isIntel() && hasXeGPUOps(module) && failed(runStage(buildLaneLowering)))
+      return failure();
     if (chip.isIntel())
       callOpenCLBuiltins(module);
     if (failed(runStage(buildExpansion)))
       return failure();
-    numberMemorySpaces(module, chip);
+    numberMemorySpaces(module, /*defaultIsGeneric=*/chip.isIntel());
     if (chip.isIntel()) {
       carryBF16AsI16(module);
       for (auto function : module.getOps<FunctionOpInterface>())
@@ -149,8 +145,11 @@ struct ConvertDeviceCodePass
     }
     if (failed(runStage(buildConversion)))
       return failure();
-    hoistAllocas(module);
-    return checkConverted(module, chip);
+    if (chip.isIntel())
+      mendXeVMCalls(module);
+    return checkConverted(module, chip.name, [&](Operation *op) {
+      return !chip.isIntel() && isa<NVVM::NVVMDialect>(op->getDialect());
+    });
   }
 
   void runOnOperation() override {

@@ -132,10 +132,10 @@ static void pin(Value buffer, Attribute space) {
   buffer.replaceAllUsesExcept(cast, cast);
 }
 
-static void pinBuffers(gpu::GPUModuleOp module) {
+static void pinBuffers(Operation *module) {
   Builder b(module);
   Attribute global = b.getI64IntegerAttr(kGlobal);
-  module.walk([&](Operation *op) {
+  module->walk([&](Operation *op) {
     if (isa<memref::AllocaOp>(op))
       pin(op->getResult(0), gpu::AddressSpaceAttr::get(
                                 b.getContext(), gpu::AddressSpace::Private));
@@ -155,8 +155,8 @@ static void pinBuffers(gpu::GPUModuleOp module) {
   });
 }
 
-void laneflow::numberMemorySpaces(gpu::GPUModuleOp module, const Chip &chip) {
-  if (chip.isIntel())
+void laneflow::numberMemorySpaces(Operation *module, bool defaultIsGeneric) {
+  if (defaultIsGeneric)
     pinBuffers(module);
   Builder b(module);
   AttrTypeReplacer replacer;
@@ -170,7 +170,7 @@ void laneflow::numberMemorySpaces(gpu::GPUModuleOp module, const Chip &chip) {
           space = {};
         else if (space && !isa<IntegerAttr>(space))
           space = b.getI64IntegerAttr(kGlobal);
-        else if (!space && chip.isIntel())
+        else if (!space && defaultIsGeneric)
           space = b.getI64IntegerAttr(kSpirVGeneric);
         Type element = replacer.replace(type.getElementType());
         return std::pair<Type, WalkResult>(*type.clonePtrWith(space, element),

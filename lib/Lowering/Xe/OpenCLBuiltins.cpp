@@ -30,6 +30,7 @@ static Operation *call(IndexBuilder &b, SymbolTable &symbols, StringRef name,
     symbols.insert(function);
   }
   auto op = LLVM::CallOp::create(b, function, arguments);
+  op.setCConv(LLVM::CConv::SPIR_FUNC);
   op.setConvergent(!result);
   return op;
 }
@@ -81,4 +82,29 @@ void laneflow::callOpenCLBuiltins(gpu::GPUModuleOp module) {
       return;
     op->erase();
   });
+}
+
+void laneflow::mendXeVMCalls(gpu::GPUModuleOp module) {
+  // That of the longest OpenCL vector, long16.
+  constexpr uint64_t kVectorAlignment = 128;
+  module.walk([&](LLVM::AllocaOp alloca) {
+    auto size = alloca.getArraySize().getDefiningOp<LLVM::ConstantOp>();
+    if (!size)
+      return;
+    Block &entry = alloca->getParentRegion()->front();
+    alloca->moveBefore(&entry, entry.begin());
+    alloca.getArraySizeMutable().set(OpBuilder(alloca).clone(*size)->getResult(0));
+    alloca.setAlignment(alloca.getAlignment().value_or(kVectorAlignment));
+  });
+
+  SymbolTable symbols(module);
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
+    std::string name = function.getName().str();
+    if (!function.isExternal() || !function.getName().contains("s8_"))
+      continue;
+    for (size_t at = 0; (at = name.find("_s8_")) != std::string::npos;)
+      name[at + 1] = 'i';
+    if (function.getName().contains("matrix_mad"))
+      (void)symbols.rename(function, name);
+  }
 }

@@ -46,53 +46,57 @@ static bool isIllegalVector(llvm::Type *type) {
          !llvm::is_contained({2U, 3U, 4U, 8U, 16U}, vector->getNumElements());
 }
 
-static unsigned countFields(llvm::Type *aggregate) {
-  return aggregate->isArrayTy() ? aggregate->getArrayNumElements()
-                                : aggregate->getStructNumElements();
+/// Calls `visit` with the path to each scalar or vector in a type.
+static void forEachLeaf(llvm::Type *type, SmallVector<unsigned> path,
+                        function_ref<void(llvm::Type *, ArrayRef<unsigned>)> visit) {
+  if (!type->isAggregateType())
+    return visit(type, path);
+  path.push_back(0);
+  for (uint64_t count = type->isArrayTy() ? type->getArrayNumElements() : type->getStructNumElements();
+       path.back() < count; ++path.back())
+    forEachLeaf(llvm::ExtractValueInst::getIndexedType(type, path.back()), path, visit);
 }
 
-/// SPIR-V's booleans have no size, so in memory they are bytes.
+/// Stores `value`, or if that is null returns what it loads. In memory, booleans
+/// are bytes and pointers are integers, as SPIR-V gives neither a plain layout.
+static llvm::Value *move(llvm::IRBuilder<> &b, llvm::Type *type, llvm::Value *pointer, llvm::Value *value) {
+  llvm::Value *whole = llvm::PoisonValue::get(type);
+  if (auto *vector = dyn_cast<llvm::FixedVectorType>(type)) {
+    llvm::Type *element = vector->getElementType();
+    for (unsigned i : llvm::seq(vector->getNumElements())) {
+      llvm::Value *moved = move(b, element, b.CreateConstGEP1_32(element, pointer, i),
+                                value ? b.CreateExtractElement(value, i) : nullptr);
+      whole = value ? whole : b.CreateInsertElement(whole, moved, i);
+    }
+    return whole;
+  }
+  if (type->isAggregateType()) {
+    forEachLeaf(type, {}, [&](llvm::Type *leaf, ArrayRef<unsigned> path) {
+      SmallVector<llvm::Value *> indices = {b.getInt32(0)};
+      for (unsigned index : path)
+        indices.push_back(b.getInt32(index));
+      llvm::Value *moved = move(b, leaf, b.CreateGEP(type, pointer, indices),
+                                value ? b.CreateExtractValue(value, path) : nullptr);
+      whole = value ? whole : b.CreateInsertValue(whole, moved, path);
+    });
+    return whole;
+  }
+  bool isBoolean = type->isIntegerTy(1);
+  llvm::Type *stored = isBoolean ? b.getInt8Ty() : type->isPointerTy() ? b.getInt64Ty() : type;
+  if (value)
+    return b.CreateStore(isBoolean ? b.CreateZExt(value, stored) : b.CreateBitOrPointerCast(value, stored), pointer);
+  llvm::Value *loaded = b.CreateLoad(stored, pointer);
+  return isBoolean ? b.CreateTrunc(loaded, type) : b.CreateBitOrPointerCast(loaded, type);
+}
+
 static void splitAccess(llvm::Instruction *access) {
   llvm::Type *type = llvm::getLoadStoreType(access);
-  bool isBoolean = type->isIntOrIntVectorTy(1);
-  if (!isIllegalVector(type) && !isBoolean && !type->isAggregateType())
+  if (!isIllegalVector(type) && !type->isIntOrIntVectorTy(1) && !type->isAggregateType())
     return;
   llvm::IRBuilder<> b(access);
   auto *store = dyn_cast<llvm::StoreInst>(access);
-  // Stores `value`, or if that is null returns what it loads.
-  auto move = [&](auto &self, llvm::Type *part, llvm::Value *pointer,
-                  llvm::Value *value) -> llvm::Value * {
-    auto *vector = dyn_cast<llvm::FixedVectorType>(part);
-    if (!vector && !part->isAggregateType()) {
-      llvm::Type *stored = part->isIntegerTy(1) ? b.getInt8Ty() : part;
-      if (value)
-        return b.CreateStore(b.CreateZExtOrBitCast(value, stored), pointer);
-      return b.CreateTruncOrBitCast(b.CreateLoad(stored, pointer), part);
-    }
-    unsigned count = vector ? vector->getNumElements() : countFields(part);
-    llvm::Value *whole = llvm::PoisonValue::get(part);
-    for (unsigned i : llvm::seq(count)) {
-      llvm::Type *element =
-          vector ? vector->getElementType()
-                 : llvm::ExtractValueInst::getIndexedType(part, i);
-      llvm::Value *address = vector ? b.CreateConstGEP1_32(element, pointer, i)
-                                    : b.CreateConstGEP2_32(part, pointer, 0, i);
-      if (value)
-        self(self, element, address,
-             vector ? b.CreateExtractElement(value, i)
-                    : b.CreateExtractValue(value, i));
-      else if (vector)
-        whole = b.CreateInsertElement(whole,
-                                      self(self, element, address, nullptr), i);
-      else
-        whole = b.CreateInsertValue(whole,
-                                    self(self, element, address, nullptr), i);
-    }
-    return whole;
-  };
-  llvm::Value *loaded =
-      move(move, type, llvm::getLoadStorePointerOperand(access),
-           store ? store->getValueOperand() : nullptr);
+  llvm::Value *loaded = move(b, type, llvm::getLoadStorePointerOperand(access),
+                             store ? store->getValueOperand() : nullptr);
   if (!store)
     access->replaceAllUsesWith(loaded);
   access->eraseFromParent();
@@ -100,29 +104,24 @@ static void splitAccess(llvm::Instruction *access) {
 
 /// Merges a memref descriptor, or any other aggregate, field by field.
 static void splitMerge(llvm::Instruction *merge) {
-  llvm::Type *type = merge->getType();
-  if (!type->isAggregateType())
+  if (!merge->getType()->isAggregateType())
     return;
   auto *phi = dyn_cast<llvm::PHINode>(merge);
-  llvm::Value *whole = llvm::PoisonValue::get(type);
-  SmallVector<llvm::Instruction *> fields;
-  for (unsigned i : llvm::seq(countFields(type))) {
-    llvm::Instruction *field = fields.emplace_back(merge->clone());
-    field->mutateType(llvm::ExtractValueInst::getIndexedType(type, i));
+  llvm::IRBuilder<> after(merge->getParent(), phi ? phi->getParent()->getFirstInsertionPt()
+                                                  : std::next(merge->getIterator()));
+  llvm::Value *whole = llvm::PoisonValue::get(merge->getType());
+  forEachLeaf(merge->getType(), {}, [&](llvm::Type *leaf, ArrayRef<unsigned> path) {
+    llvm::Instruction *field = merge->clone();
+    field->mutateType(leaf);
     field->insertBefore(merge->getIterator());
     for (llvm::Use &use : llvm::drop_begin(field->operands(), phi ? 0 : 1)) {
-      llvm::IRBuilder<> b(
-          phi ? phi->getIncomingBlock(use.getOperandNo())->getTerminator()
-              : field);
-      use.set(b.CreateExtractValue(use.get(), i));
+      llvm::IRBuilder<> b(phi ? phi->getIncomingBlock(use.getOperandNo())->getTerminator() : field);
+      use.set(b.CreateExtractValue(use.get(), path));
     }
-  }
-  llvm::IRBuilder<> b(merge->getParent(), *merge->getInsertionPointAfterDef());
-  for (auto [i, field] : llvm::enumerate(fields))
-    whole = b.CreateInsertValue(whole, field, i);
+    whole = after.CreateInsertValue(whole, field, path);
+  });
   merge->replaceAllUsesWith(whole);
   merge->eraseFromParent();
-  llvm::for_each(fields, splitMerge);
 }
 
 /// SPIR-V allocates one object, which may be an array, but not a count of them.

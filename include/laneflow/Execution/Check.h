@@ -1,0 +1,32 @@
+//===- Check.h - Lowered code against its source --------------------------===//
+
+#ifndef LANEFLOW_EXECUTION_CHECK_H
+#define LANEFLOW_EXECUTION_CHECK_H
+
+#include "laneflow/Execution/Program.h"
+
+namespace mlir::laneflow {
+
+/// Seeded arguments for a function of `module`. Values differ from element to
+/// element, and integers stay small enough to be indices if any is used as one.
+/// `trial` picks the size of dynamic dimensions: first a multiple of 8, then an
+/// odd one.
+llvm::Expected<std::vector<Array>> makeInputs(ModuleOp module, FunctionType type, uint64_t seed,
+                                              unsigned trial = 0);
+
+struct CheckResult {
+  /// The first difference, in words; empty if there is none.
+  std::string mismatch;
+  /// Those of the first trial.
+  std::vector<LaunchRecord> launches;
+};
+
+/// Runs `lowered` and `reference`, which was made from `source`, on the same
+/// arguments, and compares every buffer and result. Without `arguments` it makes
+/// up some. Fails, after a diagnostic, if either program faults.
+FailureOr<CheckResult> check(ModuleOp source, Program &lowered, Program &reference, uint64_t seed,
+                             std::optional<ArrayRef<Array>> arguments = std::nullopt);
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_EXECUTION_CHECK_H

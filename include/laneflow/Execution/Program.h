@@ -1,0 +1,64 @@
+//===- Program.h - A module, ready to be called ---------------------------===//
+
+#ifndef LANEFLOW_EXECUTION_PROGRAM_H
+#define LANEFLOW_EXECUTION_PROGRAM_H
+
+#include "laneflow/Execution/Array.h"
+#include "laneflow/Execution/Simulator.h"
+#include "laneflow/Lowering/Passes.h"
+
+namespace mlir {
+class ExecutionEngine;
+} // namespace mlir
+
+namespace mlir::laneflow {
+
+enum class DeviceKind : uint8_t { Simulator, Cuda, OpenCL };
+
+struct ExecutionOptions {
+  LoweringOptions lowering;
+  /// By default the only public function that nothing calls, or the only kernel.
+  std::string entry;
+  /// For an entry that is a kernel; by default its `known_grid_size`.
+  SmallVector<int64_t, 3> grid;
+  DeviceKind device = DeviceKind::Simulator;
+  /// Shared libraries with functions that the module only declares.
+  std::vector<std::string> libraries;
+  Heartbeat *heartbeat = nullptr;
+};
+
+class Program {
+public:
+  /// Compiles a copy of `source` as `laneflow compile` would. Null after an error.
+  static std::unique_ptr<Program> lower(ModuleOp source, const ExecutionOptions &options);
+  /// Compiles a copy of `source` as it is written: loops run in order and tile
+  /// ops on whole tiles, whatever their mappings and layouts say.
+  static std::unique_ptr<Program> interpret(ModuleOp source, const ExecutionOptions &options);
+  ~Program();
+
+  /// The type of the entry as the source declares it.
+  FunctionType getType() const { return type; }
+  /// Null on a real device.
+  Simulator *getSimulator() const { return simulator; }
+
+  /// Returns the results. Memref arguments are updated in place.
+  FailureOr<std::vector<Array>> call(ArrayRef<Array> arguments);
+
+private:
+  explicit Program(Location loc);
+  static std::unique_ptr<Program> build(ModuleOp source, const ExecutionOptions &options, bool isReference);
+  LogicalResult openDevice(ModuleOp module, const ExecutionOptions &options, bool isReference);
+
+  Location loc;
+  FunctionType type;
+  /// The result types after bufferization.
+  SmallVector<Type> results;
+  std::unique_ptr<runtime::Device> device;
+  Simulator *simulator = nullptr;
+  std::unique_ptr<ExecutionEngine> engine;
+  void (*entry)(void **) = nullptr;
+};
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_EXECUTION_PROGRAM_H

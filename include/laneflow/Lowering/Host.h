@@ -1,0 +1,26 @@
+//===- Host.h - Host code that runs on Laneflow's runtime -----------------===//
+
+#ifndef LANEFLOW_LOWERING_HOST_H
+#define LANEFLOW_LOWERING_HOST_H
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::laneflow {
+
+/// Adds a host function `name` with the parameters of a kernel, which launches
+/// it with its `known_block_size` on `grid`, or else on its `known_grid_size`.
+LogicalResult addLauncher(gpu::GPUFuncOp kernel, StringRef name, ArrayRef<int64_t> grid = {});
+
+/// Makes launches take device mirrors of host buffers, and tells the runtime
+/// before the host touches a buffer again. Kernels must be outlined but not yet
+/// converted, as their code says which buffers they write.
+void stageBuffers(ModuleOp module);
+
+/// Takes host code to the LLVM dialect, once its kernels are binaries. Public
+/// functions get MLIR's C interface, `_mlir_ciface_<name>`.
+LogicalResult convertHostCode(ModuleOp module);
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_LOWERING_HOST_H

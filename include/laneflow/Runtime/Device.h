@@ -1,0 +1,67 @@
+//===- Device.h - What the runtime needs of a device ----------------------===//
+
+#ifndef LANEFLOW_RUNTIME_DEVICE_H
+#define LANEFLOW_RUNTIME_DEVICE_H
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace mlir::laneflow::runtime {
+
+using Dim3 = std::array<int64_t, 3>;
+
+/// The arguments of `cuTensorMapEncodeTiled`, with the innermost dimension first.
+struct TensorMap {
+  static constexpr int kMaxRank = 5;
+
+  char *base;
+  uint32_t rank, elementBytes;
+  uint32_t dataType, interleave, swizzle, l2Promotion, fill;
+  std::array<uint64_t, kMaxRank> sizes;
+  /// In bytes, from the second dimension on.
+  std::array<uint64_t, kMaxRank - 1> strides;
+  std::array<uint32_t, kMaxRank> box;
+};
+
+/// Methods report failure by calling `fail`.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  virtual void *loadModule(std::string_view image) = 0;
+  virtual void *getKernel(void *module, const std::string &name) = 0;
+  /// `parameters` points to the value of each of the kernel's parameters.
+  virtual void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes, void **parameters) = 0;
+  virtual void synchronize() = 0;
+
+  /// Aligned to at least 128 bytes.
+  virtual void *allocate(size_t bytes) = 0;
+  virtual void release(void *memory) = 0;
+  /// Either side may be on the host. It is complete on return.
+  virtual void copy(void *to, const void *from, size_t bytes) = 0;
+  /// Whether the program itself got this address from the driver.
+  virtual bool isForeign(const void *address) { return false; }
+
+  static constexpr size_t kTensorMapBytes = 128;
+  /// Fills `kTensorMapBytes` of host memory.
+  virtual void encode(const TensorMap &map, void *encoded);
+};
+
+/// Records an error, unless one is pending already.
+void fail(const std::string &message);
+bool hasFailed();
+
+/// Null, after `fail`, if the driver or a device is missing.
+std::unique_ptr<Device> openCuda();
+std::unique_ptr<Device> openOpenCL();
+
+/// Makes the runtime use `device`, and not print errors, until it is called
+/// again with null. That frees whatever is still allocated on the device.
+void useDevice(Device *device);
+
+} // namespace mlir::laneflow::runtime
+
+#endif // LANEFLOW_RUNTIME_DEVICE_H

@@ -1,0 +1,180 @@
+//===- Machine.h - The state of a simulated GPU ---------------------------===//
+//
+// Blocks run one after another. Each thread of a block is a fiber, which runs
+// until it has to wait for others. Compiled code calls back at *sites*: every
+// memory access, and every op that the CPU does not have.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_LIB_EXECUTION_SIMULATOR_MACHINE_H
+#define LANEFLOW_LIB_EXECUTION_SIMULATOR_MACHINE_H
+
+#include "Memory.h"
+#include "laneflow/Execution/Simulator.h"
+
+#include <boost/context/fiber.hpp>
+#include <deque>
+#include <functional>
+
+namespace mlir::laneflow::sim {
+
+class Machine;
+
+/// The operands and results of one execution of a site, in 64-bit words.
+class Frame {
+public:
+  Frame(uint64_t *words, ArrayRef<unsigned> offsets) : words(words), offsets(offsets) {}
+
+  /// Results are numbered after the operands. Integers are zero-extended.
+  uint64_t &operator[](unsigned value) const { return words[offsets[value]]; }
+  template <typename T>
+  T *as(unsigned value) const { return reinterpret_cast<T *>(&(*this)[value]); }
+  char *getPointer(unsigned value) const { return *as<char *>(value); }
+
+private:
+  uint64_t *words;
+  ArrayRef<unsigned> offsets;
+};
+
+struct Site;
+using Behaviour = std::function<void(Machine &, Site &, Frame)>;
+
+struct Site {
+  Site(Location loc, unsigned number) : loc(loc), number(number) {}
+
+  Location loc;
+  unsigned number;
+
+  /// For an op.
+  Behaviour behaviour;
+  SmallVector<unsigned> offsets;
+  bool wasReported = false;
+
+  /// For a memory access.
+  Access access = Access::Read;
+  unsigned bytes = 0, alignment = 1;
+  Buffer *lastBuffer = nullptr;
+
+  /// What the lanes of the running warp touched here. The n-th access of each
+  /// lane belongs to the same instruction.
+  struct Request {
+    /// Sectors of global memory, or 4-byte words of shared memory.
+    SmallVector<uint64_t, 8> units;
+    bool isShared;
+  };
+  std::vector<Request> requests;
+  size_t numRequests = 0, cursor = 0;
+  const void *lastThread = nullptr;
+};
+
+struct Thread {
+  runtime::Dim3 id;
+  unsigned number, warp, lane;
+  bool isDone = false;
+  /// Where the thread waits for others, and with which operands.
+  Site *waitsAt = nullptr;
+  uint64_t *words = nullptr;
+  /// If set, the thread waits until this holds.
+  function_ref<bool()> condition;
+
+  Pages stack;
+  /// Never destroyed: that would unwind compiled code, which has no tables for it.
+  union Fibers {
+    Fibers() : own() {}
+    ~Fibers() {}
+    boost::context::fiber own;
+  } fibers;
+
+  Frame getFrame() const { return {words, waitsAt->offsets}; }
+};
+
+class Machine {
+public:
+  Machine(const Chip &chip, Simulator::Mode mode) : chip(chip), mode(mode) {}
+
+  // Scheduler.cpp
+
+  /// Runs the block `blockId` to its end or to the first fault.
+  void runBlock(void (*kernel)(void **), void **parameters);
+  Thread &getThread() const { return *current; }
+
+  /// Waits for the threads from `first` on, `count` of them if the block has so
+  /// many and, of the first 64, those in `mask`. The last to arrive calls `act`.
+  void meet(Site &site, unsigned first, unsigned count, uint64_t mask,
+            function_ref<void(ArrayRef<Thread *>)> act);
+  void meetWarp(Site &site, function_ref<void(ArrayRef<Thread *>)> act, uint64_t mask = ~uint64_t(0)) {
+    meet(site, current->warp * chip.warpSize, chip.warpSize, mask, act);
+  }
+  void barrier(Site &site);
+  void waitUntil(Site &site, function_ref<bool()> condition);
+
+  /// Reports an error at the running thread, and ends the launch.
+  [[noreturn]] void fault(const Site &site, const Twine &message, const Site *other = nullptr);
+  /// Reports, once per site, something that a specification leaves undefined.
+  void undefined(Site &site, const Twine &message);
+
+  // Simulator.cpp
+
+  /// Checks and counts a load, store or atomic update of compiled code.
+  void access(Site &site, char *address);
+  /// Checks an access that an op makes for the running thread.
+  Buffer &check(Site &site, char *address, size_t bytes, Access access);
+  /// Counts the sectors of one run of global memory.
+  void countSectors(const char *address, size_t bytes);
+
+  Site &addSite(Location loc) { return sites.emplace_back(loc, sites.size()); }
+
+  const Chip &chip;
+  const Simulator::Mode mode;
+  Memory memory;
+  Clock clock;
+  Counts counts;
+  runtime::Dim3 grid{}, block{}, blockId{};
+  bool hasFaulted = false, sawUndefined = false;
+  /// Memory that lives as long as the running block.
+  llvm::BumpPtrAllocator scratch;
+  std::deque<Site> sites;
+
+private:
+  struct Meeting {
+    Site *site;
+    unsigned first, count;
+    uint64_t mask;
+    SmallVector<Thread *, 32> arrived;
+  };
+
+  void start(Thread &thread, void (*kernel)(void **), void **parameters);
+  void yield();
+  bool runWarp(unsigned warp);
+  void countRequests();
+  void reportStuck();
+  InFlightDiagnostic report(const Site &site, const Thread &thread, const Twine &message);
+  
+
+  std::deque<Thread> threads;
+  unsigned numThreads = 0, numDone = 0;
+  Thread *current = nullptr;
+  Thread::Fibers scheduler;
+  std::vector<Meeting> meetings;
+  SmallVector<Site *> touchedSites;
+};
+
+/// What an op or a call does; null if it is not one of the vendor's.
+Behaviour getIntelBehaviour(Operation *op);
+Behaviour getNvidiaBehaviour(Operation *op);
+
+/// A variable of a compiled module. `getter` names a function that returns its
+/// address.
+struct Variable {
+  std::string getter;
+  size_t bytes;
+  bool isShared;
+};
+
+/// Makes a module of LLVM-dialect kernels fit for the CPU, and has it call back
+/// into `machine` at its sites.
+FailureOr<std::vector<Variable>> instrument(ModuleOp module, Machine &machine);
+
+} // namespace mlir::laneflow::sim
+
+#endif // LANEFLOW_LIB_EXECUTION_SIMULATOR_MACHINE_H

@@ -1,0 +1,260 @@
+//===- Scheduler.cpp - The threads of a block, as fibers ------------------===//
+
+#include "Machine.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::sim;
+namespace context = boost::context;
+
+/// CUDA allows a thread 512 KiB of stack.
+static constexpr size_t kStackBytes = size_t(1) << 20;
+
+namespace {
+/// The stacks belong to the threads, which reuse them for every block.
+struct BorrowedStack {
+  static void deallocate(context::stack_context &) {}
+};
+} // namespace
+
+void Machine::start(Thread &thread, void (*kernel)(void **), void **parameters) {
+  if (!thread.stack.get())
+    thread.stack = Pages(kStackBytes);
+  context::stack_context stack;
+  stack.size = kStackBytes;
+  stack.sp = thread.stack.get() + stack.size;
+  thread.isDone = false;
+  thread.waitsAt = nullptr;
+  thread.condition = nullptr;
+  new (&thread.fibers.own) context::fiber(
+      std::allocator_arg, context::preallocated(stack.sp, stack.size, stack), BorrowedStack(),
+      [this, &thread, kernel, parameters](context::fiber &&caller) {
+        new (&scheduler.own) context::fiber(std::move(caller));
+        kernel(parameters);
+        thread.isDone = true;
+        ++numDone;
+        return std::move(scheduler.own);
+      });
+}
+
+void Machine::yield() {
+  context::fiber caller = std::move(scheduler.own).resume();
+  new (&scheduler.own) context::fiber(std::move(caller));
+}
+
+/// Gives each lane that can run one turn; returns whether any could.
+bool Machine::runWarp(unsigned warp) {
+  bool ran = false;
+  unsigned first = warp * chip.warpSize;
+  for (unsigned number = first; number < std::min<unsigned>(first + chip.warpSize, numThreads) && !hasFaulted; ++number) {
+    Thread &thread = threads[number];
+    if (thread.isDone || (thread.condition ? !thread.condition() : thread.waitsAt != nullptr))
+      continue;
+    ran = true;
+    current = &thread;
+    context::fiber next = std::move(thread.fibers.own).resume();
+    new (&thread.fibers.own) context::fiber(std::move(next));
+  }
+  countRequests();
+  return ran;
+}
+
+void Machine::runBlock(void (*kernel)(void **), void **parameters) {
+  numThreads = llvm::product_of(block);
+  numDone = 0;
+  while (threads.size() < numThreads)
+    threads.emplace_back();
+  for (unsigned number : llvm::seq(numThreads)) {
+    Thread &thread = threads[number];
+    thread.id = {number % block[0], number / block[0] % block[1], number / (block[0] * block[1])};
+    thread.number = number;
+    thread.warp = number / chip.warpSize;
+    thread.lane = number % chip.warpSize;
+    start(thread, kernel, parameters);
+  }
+  unsigned numWarps = llvm::divideCeil(numThreads, chip.warpSize);
+  clock.startBlock(numWarps);
+  meetings.clear();
+  scratch.Reset();
+
+  while (numDone < numThreads && !hasFaulted) {
+    bool ran = false;
+    for (unsigned warp : llvm::seq(numWarps))
+      ran |= runWarp(warp);
+    if (ran)
+      continue;
+    if (mode == Simulator::Mode::Checked || meetings.empty())
+      return reportStuck();
+    for (Thread *thread : meetings.back().arrived)
+      thread->waitsAt = nullptr;
+    meetings.pop_back();
+  }
+}
+
+void Machine::meet(Site &site, unsigned first, unsigned count, uint64_t mask,
+                   function_ref<void(ArrayRef<Thread *>)> act) {
+  count = std::min(count, numThreads - first);
+  mask &= llvm::maskTrailingOnes<uint64_t>(std::min(count, 64U));
+  auto meeting = llvm::find_if(meetings, [&](const Meeting &each) {
+    return each.site == &site && each.first == first && each.mask == mask;
+  });
+  if (meeting == meetings.end())
+    meeting = meetings.insert(meeting, {&site, first, llvm::popcount(mask) + count - std::min(count, 64U), mask});
+  meeting->arrived.push_back(current);
+  current->waitsAt = &site;
+
+  if (meeting->arrived.size() == meeting->count) {
+    SmallVector<Thread *, 32> arrived = std::move(meeting->arrived);
+    meetings.erase(meeting);
+    llvm::sort(arrived, [](Thread *a, Thread *b) { return a->number < b->number; });
+    act(arrived);
+    for (Thread *thread : arrived)
+      thread->waitsAt = nullptr;
+  }
+  // The last to arrive pauses too, so that the lanes go on in step.
+  yield();
+}
+
+void Machine::barrier(Site &site) {
+  meet(site, 0, numThreads, ~uint64_t(0), [&](ArrayRef<Thread *>) {
+    counts.barriers += llvm::divideCeilSigned(numThreads, chip.warpSize);
+    clock.passBarrier();
+  });
+}
+
+void Machine::waitUntil(Site &site, function_ref<bool()> condition) {
+  current->waitsAt = &site;
+  current->condition = condition;
+  yield();
+  current->waitsAt = nullptr;
+  current->condition = nullptr;
+}
+
+InFlightDiagnostic Machine::report(const Site &site, const Thread &thread, const Twine &message) {
+  hasFaulted = true;
+  return emitError(site.loc) << message << llvm::formatv(", in thread ({0}) of block ({1})",
+                                                         llvm::iterator_range(thread.id), llvm::iterator_range(blockId));
+}
+
+void Machine::fault(const Site &site, const Twine &message, const Site *other) {
+  {
+    InFlightDiagnostic error = report(site, *current, message);
+    if (other)
+      error.attachNote(other->loc) << "the other access is here";
+  }
+  while (true)
+    yield();
+}
+
+void Machine::undefined(Site &site, const Twine &message) {
+  sawUndefined = true;
+  if (!std::exchange(site.wasReported, true))
+    emitWarning(site.loc) << "undefined on hardware: " << message;
+}
+
+void Machine::reportStuck() {
+  if (meetings.empty()) {
+    const Thread &thread = *llvm::find_if(threads, [](const Thread &each) { return !each.isDone; });
+    report(*thread.waitsAt, thread, "deadlock: this wait can never end");
+    return;
+  }
+  const Meeting &meeting = meetings.front();
+  unsigned missing = meeting.first;
+  while (llvm::is_contained(meeting.arrived, &threads[missing]) ||
+         (missing - meeting.first < 64 && !(meeting.mask >> (missing - meeting.first) & 1)))
+    ++missing;
+  const Thread &absent = threads[missing];
+  InFlightDiagnostic error = report(
+      *meeting.site, absent,
+      llvm::formatv("only {0} of {1} threads reach this barrier or collective op; it is {2}",
+                    meeting.arrived.size(), meeting.count, absent.isDone ? "skipped" : "not reached"));
+  if (!absent.isDone)
+    error.attachNote(absent.waitsAt->loc) << "that thread waits here";
+}
+
+//===----------------------------------------------------------------------===//
+// Accesses
+//===----------------------------------------------------------------------===//
+
+static constexpr uint64_t kSectorBytes = 32, kBankBytes = 4, kBanks = 32;
+
+Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
+  constexpr std::array kVerbs = {"write", "read", "atomic update"};
+  const char *verb = kVerbs[llvm::to_underlying(access)];
+  Buffer *buffer = site.lastBuffer;
+  if (!buffer || !buffer->contains(address, bytes))
+    buffer = site.lastBuffer = memory.findNear(address);
+  if (!buffer)
+    fault(site, llvm::formatv("out-of-bounds {0} of {1} bytes, far from any device buffer", verb, bytes));
+  if (!buffer->contains(address, bytes))
+    fault(site, llvm::formatv("out-of-bounds {0} of {1} bytes at offset {2} of a {3} buffer of {4} bytes", verb,
+                              bytes, address - buffer->begin, buffer->isShared ? "shared" : "global", buffer->size));
+
+  Stamp now{clock.getPeriod(current->warp), current->lane, site.number};
+  if (auto race = buffer->record(address, bytes, access, now, current->warp, clock))
+    fault(site,
+          llvm::formatv("race in {0} memory: this {1} at offset {2} is not ordered after another {3}'s {4}",
+                        buffer->isShared ? "shared" : "global", verb, address - buffer->begin,
+                        clock.isFromOtherBlock(race->earlier) ? "block" : "thread",
+                        kVerbs[llvm::to_underlying(race->access)]),
+          &sites[race->earlier.site]);
+  return *buffer;
+}
+
+void Machine::access(Site &site, char *address) {
+  // A lane pauses after this many runs of one site, to bound what is kept.
+  constexpr size_t kMaxRequests = 512;
+  if (size_t(address - current->stack.get()) < kStackBytes)
+    return;
+  if (site.lastThread == current && site.cursor == kMaxRequests)
+    yield();
+  bool isShared = check(site, address, site.bytes, site.access).isShared;
+  if (uintptr_t(address) % site.alignment != 0)
+    fault(site, llvm::formatv("misaligned access: the address is no multiple of {0}", site.alignment));
+
+  if (!site.lastThread)
+    touchedSites.push_back(&site);
+  if (std::exchange(site.lastThread, current) != current)
+    site.cursor = 0;
+  if (site.cursor == site.numRequests) {
+    if (site.numRequests++ == site.requests.size())
+      site.requests.emplace_back();
+    site.requests[site.cursor].units.clear();
+    site.requests[site.cursor].isShared = isShared;
+  }
+  SmallVectorImpl<uint64_t> &units = site.requests[site.cursor++].units;
+  unsigned shift = llvm::Log2_64(isShared ? kBankBytes : kSectorBytes);
+  for (uint64_t unit = uintptr_t(address) >> shift; unit <= (uintptr_t(address) + site.bytes - 1) >> shift; ++unit)
+    if (units.empty() || units.back() != unit)
+      units.push_back(unit);
+  counts.sharedBytes += isShared ? site.bytes : 0;
+}
+
+void Machine::countSectors(const char *address, size_t bytes) {
+  counts.globalSectors += int64_t((uintptr_t(address) + bytes - 1) / kSectorBytes - uintptr_t(address) / kSectorBytes + 1);
+}
+
+/// A pass over shared memory serves one word from each bank (CUDA C++
+/// Programming Guide, "Shared Memory").
+void Machine::countRequests() {
+  for (Site *site : touchedSites) {
+    for (auto &[units, isShared] : MutableArrayRef(site->requests).take_front(site->numRequests)) {
+      llvm::sort(units);
+      units.erase(llvm::unique(units), units.end());
+      if (!isShared) {
+        counts.globalSectors += int64_t(units.size());
+        ++counts.globalRequests;
+        continue;
+      }
+      std::array<int64_t, kBanks> words{};
+      for (uint64_t unit : units)
+        ++words[unit % kBanks];
+      counts.bankConflicts += *llvm::max_element(words) - int64_t(llvm::divideCeil(units.size(), kBanks));
+    }
+    site->numRequests = 0;
+    site->lastThread = nullptr;
+  }
+  touchedSites.clear();
+}

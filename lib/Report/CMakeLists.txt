@@ -1,0 +1,1 @@
+laneflow_library(Report Explanation.cpp LINKS LaneflowRewrite)

@@ -1,0 +1,114 @@
+//===- Explanation.cpp - Decisions, for people and for tools --------------===//
+
+#include "laneflow/Report/Explanation.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+using Sizes = std::array<std::optional<int64_t>, 3>;
+
+static Sizes getSizes(gpu::KernelDim3 sizes) {
+  return {getConstantIntValue(sizes.x), getConstantIntValue(sizes.y), getConstantIntValue(sizes.z)};
+}
+
+static Sizes getSizes(std::optional<ArrayRef<int32_t>> known) {
+  return known ? Sizes{(*known)[0], (*known)[1], (*known)[2]} : Sizes();
+}
+
+Explanation::Explanation(ModuleOp module, Findings findings) : findings(std::move(findings)) {
+  DenseSet<Attribute> launched;
+  module.walk([&](gpu::LaunchFuncOp launch) {
+    launched.insert(launch.getKernel());
+    launches.push_back({launch.getKernelName().str(), getSizes(launch.getGridSizeOperandValues()),
+                        getSizes(launch.getBlockSizeOperandValues())});
+  });
+  for (auto kernels : module.getOps<gpu::GPUModuleOp>())
+    for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
+      if (kernel.isKernel() &&
+          !launched.contains(SymbolRefAttr::get(kernels.getNameAttr(), SymbolRefAttr::get(kernel))))
+        launches.push_back({kernel.getName().str(), getSizes(kernel.getKnownGridSize()),
+                            getSizes(kernel.getKnownBlockSize())});
+}
+
+static std::optional<unsigned> getLine(const Finding &finding) {
+  auto place = finding.loc->findInstanceOf<FileLineColLoc>();
+  return place ? std::optional(place.getLine()) : std::nullopt;
+}
+
+void Explanation::narrow(StringRef value, std::optional<unsigned> line) {
+  value.consume_front("%");
+  llvm::erase_if(findings.entries, [&](const Finding &finding) {
+    return (!value.empty() && finding.subject != ("%" + value).str()) || (line && getLine(finding) != line);
+  });
+}
+
+static void printDetails(const llvm::json::Object &details, raw_ostream &os) {
+  SmallVector<StringRef> keys;
+  for (const auto &entry : details)
+    if (entry.second.getAsString())
+      keys.push_back(entry.first);
+  llvm::sort(keys);
+  for (StringRef key : keys)
+    os << "      " << llvm::join(llvm::split(key, '_'), " ") << ": " << *details.getString(key) << "\n";
+}
+
+void Explanation::print(raw_ostream &os) const {
+  auto printSizes = [&](const Sizes &sizes) {
+    llvm::interleave(sizes, os, [&](std::optional<int64_t> size) { os << (size ? std::to_string(*size) : "?"); }, "x");
+  };
+  for (const Launch &launch : launches) {
+    os << "launch @" << launch.kernel << ": grid ";
+    printSizes(launch.grid);
+    os << ", block ";
+    printSizes(launch.block);
+    os << "\n";
+  }
+  StringRef scope;
+  for (const Finding &finding : findings.entries) {
+    if (std::exchange(scope, finding.scope) != finding.scope)
+      os << "\n" << scope << "\n";
+    os << "  ";
+    if (std::optional<unsigned> line = getLine(finding))
+      os << "line " << *line << ", ";
+    os << finding.subject << ": " << (finding.decision.empty() ? finding.lattice : finding.decision) << "\n";
+    if (finding.topic == "dimension" && !finding.lattice.empty())
+      os << "      bytes per step: " << finding.lattice << "\n";
+    printDetails(finding.details, os);
+  }
+  if (!findings.optimal)
+    os << "\nSelection went past its budget, so a cheaper choice may exist.\n";
+}
+
+llvm::json::Object Explanation::toJson() const {
+  using llvm::json::Array;
+  using llvm::json::fixUTF8;
+  auto text = [](StringRef raw) { return llvm::json::isUTF8(raw) ? raw.str() : fixUTF8(raw); };
+  Array launchList;
+  for (const Launch &launch : launches)
+    launchList.push_back(llvm::json::Object{
+        {"kernel", text(launch.kernel)}, {"grid", Array(launch.grid)}, {"block", Array(launch.block)}});
+
+  llvm::json::Object result{{"launches", std::move(launchList)}, {"optimal", findings.optimal}};
+  for (auto [topic, key] : {std::pair("layout", "layouts"), {"conversion", "conversions"}, {"repeat", "repeats"},
+                            {"nest", "nests"}, {"dimension", "dimensions"}, {"stride", "strides"},
+                            {"copy", "copies"}, {"buffer", "buffers"}}) {
+    Array list;
+    for (const Finding &finding : findings.entries) {
+      if (finding.topic != topic)
+        continue;
+      llvm::json::Object entry = finding.details;
+      entry["function"] = text(finding.scope);
+      entry["line"] = getLine(finding);
+      entry["subject"] = text(finding.subject);
+      entry["decision"] = text(finding.decision);
+      if (!finding.lattice.empty())
+        entry["lattice"] = text(finding.lattice);
+      list.push_back(std::move(entry));
+    }
+    result[key] = std::move(list);
+  }
+  return result;
+}

@@ -1,0 +1,36 @@
+//===- Commands.h - The subcommands of the driver -------------------------===//
+
+#ifndef LANEFLOW_TOOLS_LANEFLOW_COMMANDS_H
+#define LANEFLOW_TOOLS_LANEFLOW_COMMANDS_H
+
+#include "laneflow/Execution/Program.h"
+
+namespace mlir::laneflow::driver {
+
+/// A failure is reported before it is returned.
+LogicalResult compile(ModuleOp module, const LoweringOptions &options, StringRef output);
+
+/// Whether `compile` knows what to write for this file name.
+bool isKnownOutput(StringRef output);
+
+struct ExplainOptions {
+  bool json = false;
+  std::string value;
+  std::optional<unsigned> line;
+};
+LogicalResult explain(ModuleOp module, const LoweringOptions &lowering, const ExplainOptions &options);
+
+struct CallOptions {
+  ExecutionOptions execution;
+  std::vector<std::string> arguments;
+  /// Seconds without progress after which the program is stopped.
+  double timeout = 0;
+};
+
+/// Compares `lowered`, which is usually `source` itself, with the source.
+LogicalResult check(ModuleOp source, ModuleOp lowered, CallOptions options, uint64_t seed, bool json);
+LogicalResult run(ModuleOp module, CallOptions options, StringRef folder);
+
+} // namespace mlir::laneflow::driver
+
+#endif // LANEFLOW_TOOLS_LANEFLOW_COMMANDS_H
