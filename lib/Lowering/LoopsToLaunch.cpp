@@ -507,7 +507,8 @@ void NestLowering::run() {
   honoured.clear();
   for (const Chain &chain : threadChains)
     honoured.insert(chain.front());
-  UniformCode({false, true, false, isCollective}).run({launch});
+  if (!threadChains.empty())
+    UniformCode({false, true, false, isCollective}).run({launch});
   for (const Chain &chain : threadChains)
     lowerThreadChain(chain);
 

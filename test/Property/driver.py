@@ -1,0 +1,44 @@
+"""Runs `laneflow check` on seeded random programs, and keeps those that fail."""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+
+def main(generate):
+    """`generate(random)` returns a program and the driver's options for it."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder")
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--spirv-val", help="also compile for Intel targets and validate")
+    args = parser.parse_args()
+    os.makedirs(args.folder, exist_ok=True)
+
+    def passes(seed):
+        text, options = generate(random.Random(seed))
+        path = f"{args.folder}/{seed}.mlir"
+        with open(path, "w") as file:
+            file.write(f"// {' '.join(options)}\n{text}")
+        commands = [["laneflow", "check", path, *options]]
+        if args.spirv_val and options[1] in ("pvc", "bmg"):
+            binary = f"{args.folder}/{seed % 64}.spv"
+            commands += [["laneflow", "compile", path, *options, "-o", binary]]
+            commands += [[args.spirv_val, binary]]
+        for command in commands:
+            result = subprocess.run(command, capture_output=True, text=True)
+            if result.returncode != 0:
+                lines = [line for line in result.stderr.splitlines() if "error" in line]
+                print(f"{path}: {(lines or [result.stderr[:200]])[0]}", flush=True)
+                return False
+        os.remove(path)
+        return True
+
+    with ThreadPoolExecutor(args.jobs) as pool:
+        passed = sum(pool.map(passes, range(args.first, args.first + args.count)))
+    print(f"{passed} of {args.count} programs match")
+    sys.exit(passed != args.count)
