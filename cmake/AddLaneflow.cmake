@@ -58,6 +58,10 @@ endfunction()
 function(laneflow_executable name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS")
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  # The precompiled header is PIC, not PIE.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE -fPIC)
+  target_precompile_headers(${name} REUSE_FROM LaneflowPrecompiled)
   target_link_libraries(${name} PRIVATE LaneflowWarnings ${arg_LINKS})
 endfunction()
 

@@ -142,6 +142,9 @@ LogicalResult laneflow::mapLoops(Operation *root,
   if (failed(chip))
     return failure();
 
+  root->getContext()
+      ->loadDialect<gpu::GPUDialect, memref::MemRefDialect, scf::SCFDialect,
+                    vector::VectorDialect>();
   OwningOpRef<Operation *> scratch;
   if (options.policy == Policy::Coalesce && hasOtherParallelLoops(root)) {
     if (!inference.rewrite) {

@@ -46,8 +46,8 @@ LogicalResult xe::checkPorts(Operation *op, ArrayRef<Port> ports,
     Layout needed;
   };
   std::optional<Miss> nearest;
-  for (auto [given, attr] :
-       llvm::reverse(llvm::to_vector(llvm::enumerate(attrs)))) {
+  for (size_t given : llvm::reverse(llvm::seq(attrs.size()))) {
+    LayoutAttr attr = attrs[given];
     if (!attr)
       continue;
     Value tile = ports[given].value;

@@ -147,7 +147,7 @@ LogicalResult LayoutInference::decide(Job &job) const {
       !workgroups->anyHasSeveral())
     fields = kInstFields | kLaneFields;
 
-  Solved<LayoutAnalysis> analysis(graph, *workgroups, job.driver);
+  Solved<LayoutAnalysis> analysis(graph, job.driver, *workgroups);
   analysis->carryOffersForward();
   job.effort.visits = analysis->getNumVisits();
   job.finish(Effort::Analyze);

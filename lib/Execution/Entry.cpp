@@ -10,7 +10,8 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-static FailureOr<FunctionOpInterface> findEntry(ModuleOp module, StringRef name) {
+static FailureOr<FunctionOpInterface> findEntry(ModuleOp module,
+                                                StringRef name) {
   CallGraph calls(module, [](Type) { return false; });
   // Host functions come before kernels, and those before other device code.
   std::array<SmallVector<FunctionOpInterface>, 3> ranks;
@@ -20,12 +21,16 @@ static FailureOr<FunctionOpInterface> findEntry(ModuleOp module, StringRef name)
       continue;
     auto function = cast<FunctionOpInterface>(unit);
     auto device = dyn_cast<gpu::GPUFuncOp>(unit);
-    bool isOuter = function.isPublic() && llvm::all_of(calls.getCallers(unit), [&](Operation *site) {
-      return calls.getUnit(site) == unit;
-    });
+    bool isOuter = function.isPublic() &&
+                   llvm::all_of(calls.getCallers(unit), [&](Operation *site) {
+                     return calls.getUnit(site) == unit;
+                   });
     names.push_back(function.getName());
     if (name.empty() ? isOuter : function.getName() == name)
-      ranks[unit->getParentOp() == module ? 0 : device && device.isKernel() ? 1 : 2].push_back(function);
+      ranks[unit->getParentOp() == module ? 0
+            : device && device.isKernel() ? 1
+                                          : 2]
+          .push_back(function);
   }
 
   for (ArrayRef<FunctionOpInterface> found : ranks) {
@@ -33,14 +38,19 @@ static FailureOr<FunctionOpInterface> findEntry(ModuleOp module, StringRef name)
       return found.front();
     if (found.empty())
       continue;
-    names = llvm::map_to_vector(found, [](FunctionOpInterface each) { return each.getName(); });
-    return emitError(module.getLoc()) << "there is more than one function to run; choose with --entry from "
+    names = llvm::map_to_vector(
+        found, [](FunctionOpInterface each) { return each.getName(); });
+    return emitError(module.getLoc()) << "there is more than one function to "
+                                         "run; choose with --entry from "
                                       << llvm::join(names, ", ");
   }
   if (names.empty())
-    return emitError(module.getLoc()) << "there is no func.func or gpu.func to run";
-  return emitError(module.getLoc()) << "there is no " << (name.empty() ? "public function" : "function @" + name)
-                                    << " to run; choose with --entry from " << llvm::join(names, ", ");
+    return emitError(module.getLoc())
+           << "there is no func.func or gpu.func to run";
+  return emitError(module.getLoc())
+         << "there is no "
+         << (name.empty() ? "public function" : "function @" + name)
+         << " to run; choose with --entry from " << llvm::join(names, ", ");
 }
 
 /// A function that no kernel reaches is one subgroup's code.
@@ -49,11 +59,14 @@ static FailureOr<gpu::GPUFuncOp> makeKernel(FunctionOpInterface function) {
   if (kernel && kernel.isKernel())
     return kernel;
   if (kernel || function.getNumResults() != 0)
-    return emitError(function.getLoc()) << "@" << function.getName()
-           << " is device code that the host cannot launch; call it from a kernel";
+    return emitError(function.getLoc())
+           << "@" << function.getName()
+           << " is device code that the host cannot launch; call it from a "
+              "kernel";
   ImplicitLocOpBuilder b(function.getLoc(), function.getContext());
-  kernel = gpu::GPUFuncOp::create(b, (function.getName() + "_kernel").str(),
-                                  cast<FunctionType>(function.getFunctionType()));
+  kernel =
+      gpu::GPUFuncOp::create(b, (function.getName() + "_kernel").str(),
+                             cast<FunctionType>(function.getFunctionType()));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   kernel.setKnownBlockSize({{xe::kSubgroupSize, 1, 1}});
   kernel.setKnownGridSize({{1, 1, 1}});
@@ -64,20 +77,25 @@ static FailureOr<gpu::GPUFuncOp> makeKernel(FunctionOpInterface function) {
   return kernel;
 }
 
-FailureOr<func::FuncOp> laneflow::prepareEntry(ModuleOp module, const ExecutionOptions &options) {
+FailureOr<func::FuncOp>
+laneflow::prepareEntry(ModuleOp module, const ExecutionOptions &options) {
   FailureOr<FunctionOpInterface> entry = findEntry(module, options.entry);
   if (failed(entry))
     return failure();
-  if (auto host = dyn_cast<func::FuncOp>(**entry); host && host->getParentOp() == module) {
+  if (auto host = dyn_cast<func::FuncOp>(**entry);
+      host && host->getParentOp() == module) {
     if (!options.grid.empty())
-      return emitError(host.getLoc()) << "@" << host.getName() << " is host code and sets its own grids; leave --grid out";
-    host.setPublic();
+      return emitError(host.getLoc())
+             << "@" << host.getName()
+             << " is host code and sets its own grids; leave --grid out";
+
     return host;
   }
 
   constexpr StringLiteral kLauncherName = "laneflow.launch";
   FailureOr<gpu::GPUFuncOp> kernel = makeKernel(*entry);
-  if (failed(kernel) || failed(addLauncher(*kernel, kLauncherName, options.grid)))
+  if (failed(kernel) ||
+      failed(addLauncher(*kernel, kLauncherName, options.grid)))
     return failure();
   return module.lookupSymbol<func::FuncOp>(kLauncherName);
 }
@@ -87,18 +105,24 @@ void laneflow::addAdapter(func::FuncOp entry) {
   b.getContext()->loadDialect<memref::MemRefDialect>();
   SmallVector<Type> parameters;
   for (Type type : entry.getArgumentTypes())
-    parameters.push_back(isa<MemRefType>(type) ? type : MemRefType::get({}, type));
+    parameters.push_back(isa<MemRefType>(type) ? type
+                                               : MemRefType::get({}, type));
   for (Type type : entry.getResultTypes())
     parameters.push_back(MemRefType::get({}, type));
-  auto adapter = func::FuncOp::create(b, kAdapterName.drop_front(strlen("_mlir_ciface_")),
-                                      b.getFunctionType(parameters, {}));
+  auto adapter =
+      func::FuncOp::create(b, kAdapterName.drop_front(strlen("_mlir_ciface_")),
+                           b.getFunctionType(parameters, {}));
   b.setInsertionPointToEnd(adapter.addEntryBlock());
 
   SmallVector<Value> arguments;
-  for (auto [type, value] : llvm::zip(entry.getArgumentTypes(), adapter.getArguments()))
-    arguments.push_back(type == value.getType() ? Value(value) : memref::LoadOp::create(b, value));
-  for (auto [result, slot] : llvm::zip(func::CallOp::create(b, entry, arguments).getResults(),
-                                       adapter.getArguments().drop_front(arguments.size())))
+  for (auto [type, value] :
+       llvm::zip(entry.getArgumentTypes(), adapter.getArguments()))
+    arguments.push_back(type == value.getType()
+                            ? Value(value)
+                            : memref::LoadOp::create(b, value));
+  for (auto [result, slot] :
+       llvm::zip(func::CallOp::create(b, entry, arguments).getResults(),
+                 adapter.getArguments().drop_front(arguments.size())))
     memref::StoreOp::create(b, result, slot);
   func::ReturnOp::create(b);
 }

@@ -11,7 +11,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
-
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -19,34 +19,42 @@ using namespace mlir::laneflow;
 Program::Program(Location loc) : loc(loc) {}
 Program::~Program() = default;
 
-static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build) {
+static LogicalResult runPasses(ModuleOp module,
+                               function_ref<void(OpPassManager &)> build) {
   PassManager pm(module.getContext());
   build(pm);
   return pm.run(module);
 }
 
-/// Brings the source to the form that inference leaves, without deciding anything.
-static LogicalResult prepareReference(ModuleOp module, const ExecutionOptions &options) {
+/// Brings the source to the form that inference leaves, without deciding
+/// anything.
+static LogicalResult prepareReference(ModuleOp module,
+                                      const ExecutionOptions &options) {
   auto runBufferization = [&](OpPassManager &passes) {
     return runPasses(module, [&](OpPassManager &pm) { pm = passes; });
   };
   module.getContext()->loadDialect<math::MathDialect, memref::MemRefDialect>();
-  if (failed(bufferize(module, runBufferization)) || failed(runPasses(module, [&](OpPassManager &pm) {
+  if (failed(bufferize(module, runBufferization)) ||
+      failed(runPasses(module, [&](OpPassManager &pm) {
         pm.addPass(createGpuKernelOutliningPass());
         pm.addPass(createSetTarget({options.lowering.chip}));
       })))
     return failure();
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
-    if (failed(computeOnWholeTiles(kernels, options.lowering.opLevel == xe::OpLevel::Subgroup)))
+    if (failed(computeOnWholeTiles(kernels, options.lowering.opLevel ==
+                                                xe::OpLevel::Subgroup)))
       return failure();
   return success();
 }
 
-LogicalResult Program::openDevice(ModuleOp module, const ExecutionOptions &options, bool isReference) {
+LogicalResult Program::openDevice(ModuleOp module,
+                                  const ExecutionOptions &options,
+                                  bool isReference) {
   const Chip &chip = *lookupChip(getDeclaredChip(module));
   if (isReference || options.device == DeviceKind::Simulator) {
     auto owned = std::make_unique<Simulator>(
-        chip, isReference ? Simulator::Mode::Plain : Simulator::Mode::Checked, options.heartbeat);
+        chip, isReference ? Simulator::Mode::Plain : Simulator::Mode::Checked,
+        options.heartbeat);
     simulator = owned.get();
     device = std::move(owned);
     return simulator->adopt(module);
@@ -59,10 +67,13 @@ LogicalResult Program::openDevice(ModuleOp module, const ExecutionOptions &optio
   device = chip.isIntel() ? runtime::openOpenCL() : runtime::openCuda();
   if (!device)
     return emitError(loc) << laneflowTakeError() << ", or use --device sim";
-  return runPasses(module, [](OpPassManager &pm) { pm.addPass(createEmitBinary()); });
+  return runPasses(module,
+                   [](OpPassManager &pm) { pm.addPass(createEmitBinary()); });
 }
 
-std::unique_ptr<Program> Program::build(ModuleOp source, const ExecutionOptions &options, bool isReference) {
+std::unique_ptr<Program> Program::build(ModuleOp source,
+                                        const ExecutionOptions &options,
+                                        bool isReference) {
   OwningOpRef<ModuleOp> module = source.clone();
   FailureOr<func::FuncOp> function = prepareEntry(*module, options);
   if (failed(function))
@@ -70,21 +81,33 @@ std::unique_ptr<Program> Program::build(ModuleOp source, const ExecutionOptions 
   std::unique_ptr<Program> program(new Program(function->getLoc()));
   program->type = function->getFunctionType();
   StringAttr name = function->getNameAttr();
-  for (Type each : llvm::concat<const Type>(program->type.getInputs(), program->type.getResults())) {
+  for (Type each : llvm::concat<const Type>(program->type.getInputs(),
+                                            program->type.getResults())) {
     auto shaped = dyn_cast<ShapedType>(each);
-    SmallVector<int64_t> empty(shaped && shaped.hasRank() ? shaped.getRank() : 0);
+    SmallVector<int64_t> empty(shaped && shaped.hasRank() ? shaped.getRank()
+                                                          : 0);
     if (llvm::Error error = Array::create(each, empty).takeError()) {
-      emitError(program->loc) << "cannot call @" << name.getValue() << ": " << toString(std::move(error));
+      emitError(program->loc) << "cannot call @" << name.getValue() << ": "
+                              << toString(std::move(error));
       return nullptr;
     }
   }
 
-  if (failed(isReference ? prepareReference(*module, options) : runPasses(*module, [&](OpPassManager &pm) {
-        buildInferencePipeline(pm, options.lowering);
-      })))
+  // What the entry does not reach need not compile or link.
+  for (auto other : module->getOps<func::FuncOp>())
+    other.setVisibility(other == *function ? SymbolTable::Visibility::Public
+                                           : SymbolTable::Visibility::Private);
+  if (failed(runPasses(
+          *module,
+          [](OpPassManager &pm) { pm.addPass(createSymbolDCEPass()); })) ||
+      failed(isReference ? prepareReference(*module, options)
+                         : runPasses(*module, [&](OpPassManager &pm) {
+                             buildInferencePipeline(pm, options.lowering);
+                           })))
     return nullptr;
   auto entry = module->lookupSymbol<func::FuncOp>(name);
-  program->results.assign(entry.getResultTypes().begin(), entry.getResultTypes().end());
+  program->results.assign(entry.getResultTypes().begin(),
+                          entry.getResultTypes().end());
   stageBuffers(*module);
   addAdapter(entry);
 
@@ -94,23 +117,29 @@ std::unique_ptr<Program> Program::build(ModuleOp source, const ExecutionOptions 
     else
       buildDevicePipeline(pm);
   };
-  if (failed(runPasses(*module, buildDevice)) || failed(program->openDevice(*module, options, isReference)) ||
+  if (failed(runPasses(*module, buildDevice)) ||
+      failed(program->openDevice(*module, options, isReference)) ||
       failed(convertHostCode(*module)) ||
-      !(program->engine = compileForHost(*module, /*optimize=*/true, options.libraries)) ||
-      !(program->entry = lookupPacked(*program->engine, kAdapterName, program->loc)))
+      !(program->engine =
+            compileForHost(*module, /*optimize=*/true, options.libraries)) ||
+      !(program->entry =
+            lookupPacked(*program->engine, kAdapterName, program->loc)))
     return nullptr;
   return program;
 }
 
-std::unique_ptr<Program> Program::lower(ModuleOp source, const ExecutionOptions &options) {
+std::unique_ptr<Program> Program::lower(ModuleOp source,
+                                        const ExecutionOptions &options) {
   return build(source, options, /*isReference=*/false);
 }
 
-std::unique_ptr<Program> Program::interpret(ModuleOp source, const ExecutionOptions &options) {
+std::unique_ptr<Program> Program::interpret(ModuleOp source,
+                                            const ExecutionOptions &options) {
   // Warnings are about code for a device, which this is not.
-  ScopedDiagnosticHandler quiet(source.getContext(), [](Diagnostic &diagnostic) {
-    return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
-  });
+  ScopedDiagnosticHandler quiet(
+      source.getContext(), [](Diagnostic &diagnostic) {
+        return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
+      });
   return build(source, options, /*isReference=*/true);
 }
 
@@ -122,11 +151,14 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
   std::vector<std::vector<int64_t>> slots;
   for (Type result : results) {
     auto memref = dyn_cast<MemRefType>(result);
-    auto address = llvm::bit_cast<int64_t>(slots.emplace_back(memref ? 3 + 2 * memref.getRank() : 1).data());
+    auto address = llvm::bit_cast<int64_t>(
+        slots.emplace_back(memref ? 3 + 2 * memref.getRank() : 1).data());
     descriptors.push_back({address, address, 0});
   }
-  auto pointers = llvm::map_to_vector(descriptors, [](SmallVector<int64_t> &each) { return each.data(); });
-  auto packed = llvm::map_to_vector(pointers, [](int64_t *&each) { return static_cast<void *>(&each); });
+  auto pointers = llvm::map_to_vector(
+      descriptors, [](SmallVector<int64_t> &each) { return each.data(); });
+  auto packed = llvm::map_to_vector(
+      pointers, [](int64_t *&each) { return static_cast<void *>(&each); });
 
   runtime::useDevice(device.get());
   entry(packed.data());
@@ -135,10 +167,12 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
     return emitError(loc) << error;
 
   std::vector<Array> values;
-  for (auto [result, slot, descriptor] : llvm::zip(results, slots, ArrayRef(descriptors).take_back(results.size()))) {
+  for (auto [result, slot, descriptor] : llvm::zip(
+           results, slots, ArrayRef(descriptors).take_back(results.size()))) {
     auto memref = dyn_cast<MemRefType>(result);
-    llvm::Expected<Array> value = memref ? Array::copyOf(memref, slot)
-                                         : Array::copyOf(MemRefType::get({}, result), descriptor);
+    llvm::Expected<Array> value =
+        memref ? Array::copyOf(memref, slot)
+               : Array::copyOf(MemRefType::get({}, result), descriptor);
     if (!value)
       return emitError(loc) << toString(value.takeError());
     values.push_back(std::move(*value));

@@ -34,7 +34,7 @@ static void buildSimplification(OpPassManager &pm, bool isIntel) {
   pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
   pm.addPass(createConvertVectorToSCFPass(
       VectorTransferToSCFOptions().enableFullUnroll()));
-  
+
   pm.addPass(memref::createFoldMemRefAliasOpsPass());
   pm.addPass(memref::createExpandOpsPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
@@ -45,14 +45,20 @@ static void buildSimplification(OpPassManager &pm, bool isIntel) {
   pm.addPass(createLoopInvariantCodeMotionPass());
 }
 
-/// For XeGPU ops in their per-lane forms. The pass mangles memrefs in scf ops, so
-/// it must not run on other code.
-static void buildLaneLowering(OpPassManager &pm, bool) { pm.addPass(createConvertXeGPUToXeVMPass()); }
+/// For XeGPU ops in their per-lane forms. The pass mangles memrefs in scf ops,
+/// so it must not run on other code.
+static void buildLaneLowering(OpPassManager &pm, bool) {
+  pm.addPass(createConvertXeGPUToXeVMPass());
+}
 
 static bool hasXeGPUOps(gpu::GPUModuleOp module) {
-  return module.walk([](Operation *op) {
-    return isa_and_present<xegpu::XeGPUDialect>(op->getDialect()) ? WalkResult::interrupt() : WalkResult::advance();
-  }).wasInterrupted();
+  return module
+      .walk([](Operation *op) {
+        return isa_and_present<xegpu::XeGPUDialect>(op->getDialect())
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 /// The SPIR-V back end has no bf16, and its `maximum` ignores NaN.
@@ -79,15 +85,18 @@ static void buildConversion(OpPassManager &pm, bool isIntel) {
   } else {
     pm.addPass(createConvertGpuOpsToNVVMOps());
   }
-  pm.addPass(createArithToLLVMConversionPass());
+
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
-LogicalResult laneflow::checkConverted(Operation *module, StringRef target, function_ref<bool(Operation *)> isAllowed) {
+LogicalResult
+laneflow::checkConverted(Operation *module, StringRef target,
+                         function_ref<bool(Operation *)> isAllowed) {
   Operation *culprit = nullptr;
   module->getRegion(0).walk([&](Operation *op) {
-    bool isConverted = isa_and_present<LLVM::LLVMDialect>(op->getDialect()) || isAllowed(op);
+    bool isConverted =
+        isa_and_present<LLVM::LLVMDialect>(op->getDialect()) || isAllowed(op);
     // A cast that is left over only stands beside the op that is to blame.
     if (!isConverted && (!culprit || isa<UnrealizedConversionCastOp>(culprit)))
       culprit = op;
@@ -95,7 +104,8 @@ LogicalResult laneflow::checkConverted(Operation *module, StringRef target, func
   if (!culprit)
     return success();
   return emitError(culprit->getLoc())
-         << "'" << culprit->getName() << "' has no lowering for " << target << "; rewrite it with arith, math, memref, vector and scf ops";
+         << "'" << culprit->getName() << "' has no lowering for " << target
+         << "; rewrite it with arith, math, memref, vector and scf ops";
 }
 
 namespace {
@@ -104,7 +114,8 @@ struct ConvertDeviceCodePass
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(gpu::GPUModuleOp::getOperationName());
     for (bool isIntel : {false, true})
-      for (auto build : {buildSimplification, buildLaneLowering, buildExpansion, buildConversion})
+      for (auto build : {buildSimplification, buildLaneLowering, buildExpansion,
+                         buildConversion})
         build(pm, isIntel);
     pm.getDependentDialects(registry);
   }
@@ -129,7 +140,8 @@ struct ConvertDeviceCodePass
     if (failed(runStage(buildSimplification)) ||
         failed(placeBuffers(module, chip)))
       return failure();
-    if (chip.isIntel() && hasXeGPUOps(module) && failed(runStage(buildLaneLowering)))
+    if (chip.isIntel() && hasXeGPUOps(module) &&
+        failed(runStage(buildLaneLowering)))
       return failure();
     if (chip.isIntel())
       callOpenCLBuiltins(module);

@@ -297,7 +297,8 @@ struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
         rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
                                                     copy.getTarget());
     }
-    for (auto loop : llvm::reverse(findOnHost<scf::ForOp>(module)))
+    SmallVector<scf::ForOp> sequential = findOnHost<scf::ForOp>(module);
+    for (scf::ForOp loop : llvm::reverse(sequential))
       if (loop->getParentOfType<scf::ParallelOp>())
         promoteAccumulators(rewriter, loop, /*isLinalg=*/false);
     for (auto loop : findOnHost<affine::AffineForOp>(module))

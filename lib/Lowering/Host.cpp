@@ -24,16 +24,19 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name, ArrayRef<int64_t> grid) {
+LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name,
+                                    ArrayRef<int64_t> grid) {
   SmallVector<int64_t> sizes(grid);
   if (auto known = kernel.getKnownGridSize(); known && grid.empty())
     sizes.assign(known->begin(), known->end());
   if (sizes.empty())
-    return emitError(kernel.getLoc()) << "the grid of kernel @" << kernel.getName()
-                                      << " is unknown; give it known_grid_size, or pass --grid X,Y,Z";
+    return emitError(kernel.getLoc())
+           << "the grid of kernel @" << kernel.getName()
+           << " is unknown; give it known_grid_size, or pass --grid X,Y,Z";
   if (!kernel.getKnownBlockSize())
-    return emitError(kernel.getLoc()) << "the block size of kernel @" << kernel.getName()
-                                      << " is unknown; give it known_block_size";
+    return emitError(kernel.getLoc())
+           << "the block size of kernel @" << kernel.getName()
+           << " is unknown; give it known_block_size";
   // The attribute promises a range of ids, which another grid would break.
   if (!grid.empty())
     kernel.removeKnownGridSizeAttr();
@@ -41,14 +44,17 @@ LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name, Array
 
   auto module = kernel->getParentOfType<ModuleOp>();
   IndexBuilder b(kernel.getLoc(), module.getContext());
-  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(), b.getUnitAttr());
+  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                  b.getUnitAttr());
   b.getContext()->loadDialect<func::FuncDialect>();
   auto function = func::FuncOp::create(b, name, kernel.getFunctionType());
   SymbolTable(module).insert(function);
   b.setInsertionPointToEnd(function.addEntryBlock());
-  auto size = llvm::map_to_vector(sizes, [&](int64_t each) { return b.value(each); });
-  gpu::LaunchFuncOp::create(b, kernel, {size[0], size[1], size[2]}, {size[3], size[4], size[5]},
-                            Value(), function.getArguments());
+  auto size =
+      llvm::map_to_vector(sizes, [&](int64_t each) { return b.value(each); });
+  gpu::LaunchFuncOp::create(b, kernel, {size[0], size[1], size[2]},
+                            {size[3], size[4], size[5]}, Value(),
+                            function.getArguments());
   func::ReturnOp::create(b);
   return success();
 }
@@ -68,7 +74,7 @@ static void buildHostPipeline(OpPassManager &pm) {
   pm.addPass(createSCFToControlFlowPass());
   pm.addNestedPass<func::FuncOp>(createGpuAsyncRegionPass());
   pm.addPass(createConvertVectorToLLVMPass());
-  pm.addPass(createArithToLLVMConversionPass());
+
   pm.addPass(createGpuToLLVMConversionPass());
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
@@ -79,15 +85,21 @@ LogicalResult laneflow::convertHostCode(ModuleOp module) {
   context->loadDialect<linalg::LinalgDialect>();
   IRRewriter rewriter(context);
   module.walk([&](Operation *op) {
-    if (auto function = dyn_cast<func::FuncOp>(op); function && function.isPublic())
-      function->setAttr(LLVM::LLVMDialect::getEmitCWrapperAttrName(), rewriter.getUnitAttr());
+    if (auto function = dyn_cast<func::FuncOp>(op);
+        function && function.isPublic())
+      function->setAttr(LLVM::LLVMDialect::getEmitCWrapperAttrName(),
+                        rewriter.getUnitAttr());
     // Upstream calls a support library for copies that are not contiguous.
-    auto isStrided = [](Type type) { return !cast<MemRefType>(type).getLayout().isIdentity(); };
+    auto isStrided = [](Type type) {
+      return !cast<MemRefType>(type).getLayout().isIdentity();
+    };
     if (auto copy = dyn_cast<memref::CopyOp>(op);
-        copy && llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>) &&
+        copy &&
+        llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>) &&
         llvm::any_of(copy->getOperandTypes(), isStrided)) {
       rewriter.setInsertionPoint(copy);
-      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(), copy.getTarget());
+      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
+                                                  copy.getTarget());
     }
   });
   carryTF32AsF32(module);

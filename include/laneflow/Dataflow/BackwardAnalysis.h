@@ -17,9 +17,12 @@
 
 #include "laneflow/Dataflow/FlowGraph.h"
 
+#include "mlir/Analysis/DataFlow/ConstantPropagationAnalysis.h"
+#include "mlir/Analysis/DataFlow/DeadCodeAnalysis.h"
 #include "mlir/Analysis/DataFlow/SparseAnalysis.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/Hashing.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include <queue>
 
 namespace mlir::laneflow {
@@ -74,12 +77,19 @@ public:
     if (options.stock) {
       for (auto [number, op] : llvm::enumerate(graph.getOperations()))
         stockNumbers[op] = number;
+      llvm::SaveAndRestore running(isStockRunning, true);
       return Base::initialize(top);
     }
     for (unsigned number : llvm::seq<unsigned>(queued.size()))
       enqueue(number);
     propagate();
     return success();
+  }
+
+  /// Only MLIR's driver puts work on the solver's own list.
+  LogicalResult visit(ProgramPoint *point) override {
+    llvm::SaveAndRestore running(isStockRunning, true);
+    return Base::visit(point);
   }
 
   /// What the users of a tracked value ask of it, so far.
@@ -104,7 +114,7 @@ protected:
     if (lattice->meet(wanted) == ChangeResult::NoChange)
       return;
     this->propagateIfChanged(lattice, ChangeResult::Change);
-    if (options.stock)
+    if (isStockRunning)
       return;
     if (graph.getJunction(number))
       changed.push_back(number);
@@ -187,6 +197,7 @@ private:
   /// Values of junctions whose sources have yet to hear of a change.
   SmallVector<unsigned> changed;
   DenseMap<Operation *, unsigned> stockNumbers;
+  bool isStockRunning = false;
   uint64_t visits = 0;
 };
 
@@ -195,11 +206,18 @@ template <typename AnalysisT>
 class Solved {
 public:
   template <typename... Args>
-  explicit Solved(const FlowGraph &graph, Args &&...args)
-      : analysis(solver.load<AnalysisT>(symbols, graph,
-                                        std::forward<Args>(args)...)) {
-    // The own driver has no way to fail.
-    (void)solver.initializeAndRun(graph.getUnits().front());
+  Solved(const FlowGraph &graph, DriverOptions options, Args &&...args) {
+    Operation *top = graph.getUnits().front();
+    if (options.stock) {
+      solver.load<dataflow::DeadCodeAnalysis>();
+      solver.load<dataflow::SparseConstantPropagation>();
+      if (graph.getUnits().size() > 1)
+        top = top->getParentOp();
+    }
+    analysis = solver.load<AnalysisT>(symbols, graph,
+                                      std::forward<Args>(args)..., options);
+    // No transfer function can fail.
+    (void)solver.initializeAndRun(top);
   }
 
   AnalysisT &operator*() const { return *analysis; }

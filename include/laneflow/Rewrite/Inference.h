@@ -20,6 +20,9 @@ namespace mlir::laneflow {
 struct Effort {
   enum Phase : uint8_t { Specialize, Analyze, Select, Rewrite, NumPhases };
 
+  static constexpr std::array<StringLiteral, NumPhases> kPhaseNames = {
+      "specialize", "analyze", "select", "rewrite"};
+
   std::array<std::chrono::nanoseconds, NumPhases> time{};
   uint64_t parts = 0, ops = 0, visits = 0, conversions = 0;
 

@@ -1,8 +1,9 @@
 //===- TileMemory.cpp - XeGPU ops on whole tiles --------------------------===//
 //
-// A block descriptor is a list of numbers: the address of its memory, and then the
-// sizes, the strides and the offsets. A scattered one has each element's address.
-// The simulator has one address space, so every address is used as a global one.
+// A block descriptor is a list of numbers: the address of its memory, and then
+// the sizes, the strides and the offsets. A scattered one has each element's
+// address. The simulator has one address space, so every address is used as a
+// global one.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,46 +18,62 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::reference;
 
-static int64_t getBytes(Type type) { return llvm::divideCeil(getElementTypeOrSelf(type).getIntOrFloatBitWidth(), 8); }
+static int64_t getBytes(Type type) {
+  return llvm::divideCeil(getElementTypeOrSelf(type).getIntOrFloatBitWidth(),
+                          8);
+}
 
 static Type getSignless(Type type) {
-  return type.isInteger() ? IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth()) : type;
+  return type.isInteger()
+             ? IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth())
+             : type;
 }
 
 Value TileInterpreter::getStart(Value memory) {
   if (!isa<MemRefType>(memory.getType()))
-    return arith::IndexCastUIOp::create(*this, getIndexType(), retype(memory, getSignless(memory.getType())));
-  Value offset = memref::ExtractStridedMetadataOp::create(*this, memory).getOffset();
+    return arith::IndexCastUIOp::create(
+        *this, getIndexType(), retype(memory, getSignless(memory.getType())));
+  Value offset =
+      memref::ExtractStridedMetadataOp::create(*this, memory).getOffset();
   return add(memref::ExtractAlignedPointerAsIndexOp::create(*this, memory),
              mul(offset, constant(getBytes(memory.getType()))));
 }
 
 static Value getPointer(ImplicitLocOpBuilder &b, Value address) {
-  return LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), 1),
-                                  arith::IndexCastOp::create(b, b.getI64Type(), address).getResult());
+  return LLVM::IntToPtrOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), 1),
+      arith::IndexCastOp::create(b, b.getI64Type(), address).getResult());
 }
 
 Value TileInterpreter::load(Value address, Type type) {
-  return retype(LLVM::LoadOp::create(*this, getSignless(type), getPointer(*this, address)), type);
+  return retype(LLVM::LoadOp::create(*this, getSignless(type),
+                                     getPointer(*this, address)),
+                type);
 }
 
 void TileInterpreter::store(Value value, Value address) {
-  LLVM::StoreOp::create(*this, retype(value, getSignless(value.getType())), getPointer(*this, address));
+  LLVM::StoreOp::create(*this, retype(value, getSignless(value.getType())),
+                        getPointer(*this, address));
 }
 
-Value TileInterpreter::field(Value descriptor, int64_t number) { return at(descriptor, constant(number)); }
+Value TileInterpreter::field(Value descriptor, int64_t number) {
+  return at(descriptor, constant(number));
+}
 
 void TileInterpreter::setFields(Value result, ValueRange fields) {
-  Value buffer = memref::AllocOp::create(*this, cast<MemRefType>(getStandIn(result.getType())));
+  Value buffer = memref::AllocOp::create(
+      *this, cast<MemRefType>(getStandIn(result.getType())));
   for (auto [number, value] : llvm::enumerate(fields))
     memref::StoreOp::create(*this, value, buffer, constant(int64_t(number)));
   replace(result, buffer);
 }
 
-std::pair<Value, Value> TileInterpreter::locate(Value descriptor, ArrayRef<OpFoldResult> offsets,
+std::pair<Value, Value> TileInterpreter::locate(Value descriptor,
+                                                ArrayRef<OpFoldResult> offsets,
                                                 ValueRange point) {
   auto rank = int64_t(point.size());
-  Value exists = arith::ConstantIntOp::create(*this, 1, 1), element = constant(0);
+  Value exists = arith::ConstantIntOp::create(*this, 1, 1),
+        element = constant(0);
   for (int64_t dim : llvm::seq(rank)) {
     Value index = add(point[dim], field(descriptor, 1 + 2 * rank + dim));
     if (!offsets.empty())
@@ -64,37 +81,47 @@ std::pair<Value, Value> TileInterpreter::locate(Value descriptor, ArrayRef<OpFol
     exists = both(exists, below(index, field(descriptor, 1 + dim)));
     element = add(element, mul(index, field(descriptor, 1 + rank + dim)));
   }
-  return {exists, add(field(descriptor, 0), mul(element, constant(getBytes(descriptor.getType()))))};
+  return {exists, add(field(descriptor, 0),
+                      mul(element, constant(getBytes(descriptor.getType()))))};
 }
 
-Value TileInterpreter::locateScattered(Value memory, Value offsets, Type element, const Point &point) {
+Value TileInterpreter::locateScattered(Value memory, Value offsets,
+                                       Type element, const Point &point) {
   if (!offsets)
     return at(memory, point);
   auto type = dyn_cast<VectorType>(offsets.getType());
-  Value unit = constant(getBytes(isa<MemRefType>(memory.getType()) ? memory.getType() : element));
+  Value unit = constant(
+      getBytes(isa<MemRefType>(memory.getType()) ? memory.getType() : element));
   Value address = add(getStart(memory), mul(at(offsets, point), unit));
   bool hasChunks = int64_t(point.size()) > (type ? type.getRank() : 0);
-  return hasChunks ? add(address, mul(point.back(), constant(getBytes(element)))) : address;
+  return hasChunks
+             ? add(address, mul(point.back(), constant(getBytes(element))))
+             : address;
 }
 
-Value TileInterpreter::locateShared(Value memory, ArrayRef<OpFoldResult> offsets, const Point &point) {
+Value TileInterpreter::locateShared(Value memory,
+                                    ArrayRef<OpFoldResult> offsets,
+                                    const Point &point) {
   SmallVector<OpFoldResult> index(offsets);
   for (auto [sum, own] : llvm::zip(index, point))
     sum = add(toValue(sum), own);
   auto type = cast<xegpu::MemDescType>(memory.getType());
   return add(retype(memory, getIndexType()),
-             mul(type.getLinearOffsets(*this, getLoc(), index), constant(getBytes(type))));
+             mul(type.getLinearOffsets(*this, getLoc(), index),
+                 constant(getBytes(type))));
 }
 
 void TileInterpreter::interpret(xegpu::CreateNdDescOp op) {
   Point sizes, strides;
   if (op.getConstShape()) {
-    for (auto [size, stride] : llvm::zip(op.getMixedSizes(), op.getMixedStrides())) {
+    for (auto [size, stride] :
+         llvm::zip(op.getMixedSizes(), op.getMixedStrides())) {
       sizes.push_back(toValue(size));
       strides.push_back(toValue(stride));
     }
   } else {
-    auto metadata = memref::ExtractStridedMetadataOp::create(*this, op.getSource());
+    auto metadata =
+        memref::ExtractStridedMetadataOp::create(*this, op.getSource());
     sizes = metadata.getSizes();
     strides = metadata.getStrides();
   }
@@ -105,7 +132,8 @@ void TileInterpreter::interpret(xegpu::CreateNdDescOp op) {
   size_t rank = op.getType().getRank();
   Point fields = {getStart(op.getSource())};
   for (size_t dim : llvm::seq(sizes.size() - rank))
-    fields[0] = add(fields[0], mul(mul(offsets[dim], strides[dim]), constant(getBytes(op.getType()))));
+    fields[0] = add(fields[0], mul(mul(offsets[dim], strides[dim]),
+                                   constant(getBytes(op.getType()))));
   for (ArrayRef<Value> list : {sizes, strides, offsets})
     llvm::append_range(fields, list.take_back(rank));
   setFields(op, fields);
@@ -120,14 +148,24 @@ void TileInterpreter::interpret(xegpu::LoadNdOp op) {
       point.erase(point.begin());
     }
     if (int64_t(point.size()) > type.getRank())
-      point = {add(mul(point[0], constant(op.getType().getShape().back())), point[2]), point[1]};
+      point = {add(mul(point[0], constant(op.getType().getShape().back())),
+                   point[2]),
+               point[1]};
     if (op.getTranspose() && point.size() > 1)
-      applyPermutationToVector(point, invertPermutationVector(*op.getTranspose()));
-    point.back() = add(point.back(), mul(block, constant(type.getShape().back())));
-    std::pair<Value, Value> place = locate(op.getTensorDesc(), op.getMixedOffsets(), point);
+      applyPermutationToVector(point,
+                               invertPermutationVector(*op.getTranspose()));
+    point.back() =
+        add(point.back(), mul(block, constant(type.getShape().back())));
+    std::pair<Value, Value> place =
+        locate(op.getTensorDesc(), op.getMixedOffsets(), point);
     Type element = type.getElementType();
-    return choose(place.first, [&] { return load(place.second, element); },
-                  [&] { return retype(arith::ConstantOp::create(*this, getZeroAttr(getSignless(element))), element); });
+    return choose(
+        place.first, [&] { return load(place.second, element); },
+        [&] {
+          return retype(arith::ConstantOp::create(
+                            *this, getZeroAttr(getSignless(element))),
+                        element);
+        });
   });
 }
 
@@ -140,32 +178,46 @@ void TileInterpreter::interpret(xegpu::DpasOp op) {
     Type type = value.getType();
     value = retype(value, getSignless(type));
     if (type.isInteger() && !type.isInteger(32))
-      return type.isUnsignedInteger() ? Value(arith::ExtUIOp::create(*this, wide, value))
-                                      : arith::ExtSIOp::create(*this, wide, value);
-    return value.getType() == wide ? value : arith::ExtFOp::create(*this, wide, value);
+      return type.isUnsignedInteger()
+                 ? Value(arith::ExtUIOp::create(*this, wide, value))
+                 : arith::ExtSIOp::create(*this, wide, value);
+    return value.getType() == wide ? value
+                                   : arith::ExtFOp::create(*this, wide, value);
   };
   auto getFactor = [&](Value tile, ValueRange point) -> Value {
     Value value = at(tile, point);
     if (!value.getType().isF32())
       return widen(value);
-    value = both(arith::BitcastOp::create(*this, getI32Type(), value), arith::ConstantIntOp::create(*this, -(1 << 13), 32));
+    value = both(arith::BitcastOp::create(*this, getI32Type(), value),
+                 arith::ConstantIntOp::create(*this, -(1 << 13), 32));
     return arith::BitcastOp::create(*this, wide, value);
   };
 
   define(op, [&](const Point &point) -> Value {
-    Value init = op.getAcc() ? widen(at(op.getAcc(), point)) : arith::ConstantOp::create(*this, getZeroAttr(wide));
+    Value init = op.getAcc()
+                     ? widen(at(op.getAcc(), point))
+                     : arith::ConstantOp::create(*this, getZeroAttr(wide));
     auto step = [&](OpBuilder &, Location loc, Value k, ValueRange sum) {
       Point inB = {k, point[1]};
-      if (ArrayRef<int64_t> packed = op.getRhsType().getShape(); packed.size() == 3) {
+      if (ArrayRef<int64_t> packed = op.getRhsType().getShape();
+          packed.size() == 3) {
         Point halves = delinearize(k, {packed[0], packed[2]});
         inB = {halves[0], point[1], halves[1]};
       }
-      Value product = vector::makeArithReduction(*this, loc, vector::CombiningKind::MUL,
-                                                 getFactor(op.getLhs(), {point[0], k}), getFactor(op.getRhs(), inB));
-      scf::YieldOp::create(*this, vector::makeArithReduction(*this, loc, vector::CombiningKind::ADD, sum[0], product));
+      Value product = vector::makeArithReduction(
+          *this, loc, vector::CombiningKind::MUL,
+          getFactor(op.getLhs(), {point[0], k}), getFactor(op.getRhs(), inB));
+      scf::YieldOp::create(
+          *this, vector::makeArithReduction(
+                     *this, loc, vector::CombiningKind::ADD, sum[0], product));
     };
-    Value sum = scf::ForOp::create(*this, constant(0), constant(op.getLhsType().getDimSize(1)), constant(1), init, step).getResult(0);
-    return result == wide || result.isInteger() ? retype(sum, result) : arith::TruncFOp::create(*this, result, sum);
+    Value sum = scf::ForOp::create(*this, constant(0),
+                                   constant(op.getLhsType().getDimSize(1)),
+                                   constant(1), init, step)
+                    .getResult(0);
+    return result == wide || result.isInteger()
+               ? retype(sum, result)
+               : arith::TruncFOp::create(*this, result, sum);
   });
 }
 
@@ -177,7 +229,9 @@ bool TileInterpreter::interpretXeOp(Operation *any) {
   };
   auto zeroLike = [&](Value tile) -> Value {
     Type element = getElementTypeOrSelf(tile);
-    return retype(arith::ConstantOp::create(*this, getZeroAttr(getSignless(element))), element);
+    return retype(
+        arith::ConstantOp::create(*this, getZeroAttr(getSignless(element))),
+        element);
   };
 
   bool isKnown = true;
@@ -188,63 +242,86 @@ bool TileInterpreter::interpretXeOp(Operation *any) {
       .Case([&](CreateMemDescOp op) { replace(op, getStart(op.getSource())); })
       .Case([&](UpdateNdOffsetOp op) {
         Point fields;
-        for (int64_t number : llvm::seq(1 + 3 * op.getTensorDescType().getRank()))
+        for (int64_t number :
+             llvm::seq(1 + 3 * op.getTensorDescType().getRank()))
           fields.push_back(field(op.getTensorDesc(), number));
-        for (auto [offset, move] : llvm::zip(llvm::reverse(fields), llvm::reverse(op.getMixedOffsets())))
+        SmallVector<OpFoldResult> moves = op.getMixedOffsets();
+        for (auto [offset, move] :
+             llvm::zip(llvm::reverse(fields), llvm::reverse(moves)))
           offset = add(offset, toValue(move));
         setFields(op, fields);
       })
       .Case([&](StoreNdOp op) {
         forEach(getShape(op.getValue()), [&](const Point &point) {
-          std::pair<Value, Value> place = locate(op.getTensorDesc(), op.getMixedOffsets(), point);
-          when(place.first, [&] { store(at(op.getValue(), point), place.second); });
+          std::pair<Value, Value> place =
+              locate(op.getTensorDesc(), op.getMixedOffsets(), point);
+          when(place.first,
+               [&] { store(at(op.getValue(), point), place.second); });
         });
       })
       .Case([&](CreateDescOp op) {
         define(op, [&](const Point &point) {
-          return locateScattered(op.getSource(), op.getOffsets(), op.getType().getElementType(), point);
+          return locateScattered(op.getSource(), op.getOffsets(),
+                                 op.getType().getElementType(), point);
         });
       })
       .Case([&](UpdateOffsetOp op) {
         define(op, [&](const Point &point) {
-          return add(at(op.getTensorDesc(), point), mul(at(op.getOffsets(), point), constant(getBytes(op.getType()))));
+          return add(at(op.getTensorDesc(), point),
+                     mul(at(op.getOffsets(), point),
+                         constant(getBytes(op.getType()))));
         });
       })
       .Case([&](LoadGatherOp op) {
         Type element = op.getElementType();
         define(op, [&](const Point &point) {
-          return choose(at(op.getMask(), point),
-                        [&] { return load(locateScattered(op.getSource(), op.getOffsets(), element, point), element); },
-                        [&] { return zeroLike(op); });
+          return choose(
+              at(op.getMask(), point),
+              [&] {
+                return load(locateScattered(op.getSource(), op.getOffsets(),
+                                            element, point),
+                            element);
+              },
+              [&] { return zeroLike(op); });
         });
       })
       .Case([&](StoreScatterOp op) {
         forEach(getShape(op.getValue()), [&](const Point &point) {
           when(at(op.getMask(), point), [&] {
-            store(at(op.getValue(), point), locateScattered(op.getDest(), op.getOffsets(), op.getElementType(), point));
+            store(at(op.getValue(), point),
+                  locateScattered(op.getDest(), op.getOffsets(),
+                                  op.getElementType(), point));
           });
         });
       })
       .Case([&](AtomicRMWOp op) {
         define(op, [&](const Point &point) {
           auto update = [&] {
-            Value address = at(op.getTensorDesc(), point), operand = at(op.getValue(), point);
+            Value address = at(op.getTensorDesc(), point),
+                  operand = at(op.getValue(), point);
             Value old = load(address, operand.getType());
             store(op.getKind() == arith::AtomicRMWKind::assign
-                      ? operand : arith::getReductionOp(op.getKind(), *this, getLoc(), old, operand), address);
+                      ? operand
+                      : arith::getReductionOp(op.getKind(), *this, getLoc(),
+                                              old, operand),
+                  address);
             return old;
           };
-          return choose(at(op.getMask(), point), update, [&] { return zeroLike(op); });
+          return choose(at(op.getMask(), point), update,
+                        [&] { return zeroLike(op); });
         });
       })
       .Case([&](LoadMatrixOp op) {
         define(op, [&](const Point &point) {
-          return load(locateShared(op.getMemDesc(), op.getMixedOffsets(), point), getElementTypeOrSelf(op.getType()));
+          return load(
+              locateShared(op.getMemDesc(), op.getMixedOffsets(), point),
+              getElementTypeOrSelf(op.getType()));
         });
       })
       .Case([&](StoreMatrixOp op) {
         forEach(getShape(op.getData()), [&](const Point &point) {
-          store(at(op.getData(), point), locateShared(op.getMemDesc(), op.getMixedOffsets(), point));
+          store(at(op.getData(), point),
+                locateShared(op.getMemDesc(), op.getMixedOffsets(), point));
         });
       })
       .Default([&](Operation *) { isKnown = false; });

@@ -47,25 +47,42 @@ static bool isIllegalVector(llvm::Type *type) {
 }
 
 /// Calls `visit` with the path to each scalar or vector in a type.
-static void forEachLeaf(llvm::Type *type, SmallVector<unsigned> path,
-                        function_ref<void(llvm::Type *, ArrayRef<unsigned>)> visit) {
+static void
+forEachLeaf(llvm::Type *type, SmallVector<unsigned> path,
+            function_ref<void(llvm::Type *, ArrayRef<unsigned>)> visit) {
   if (!type->isAggregateType())
     return visit(type, path);
   path.push_back(0);
-  for (uint64_t count = type->isArrayTy() ? type->getArrayNumElements() : type->getStructNumElements();
+  for (uint64_t count = type->isArrayTy() ? type->getArrayNumElements()
+                                          : type->getStructNumElements();
        path.back() < count; ++path.back())
-    forEachLeaf(llvm::ExtractValueInst::getIndexedType(type, path.back()), path, visit);
+    forEachLeaf(llvm::ExtractValueInst::getIndexedType(type, path.back()), path,
+                visit);
 }
 
-/// Stores `value`, or if that is null returns what it loads. In memory, booleans
-/// are bytes and pointers are integers, as SPIR-V gives neither a plain layout.
-static llvm::Value *move(llvm::IRBuilder<> &b, llvm::Type *type, llvm::Value *pointer, llvm::Value *value) {
+/// One step from the whole aggregate, which later folds with what was inserted.
+static llvm::Value *extractLeaf(llvm::IRBuilder<> &b, llvm::Value *value,
+                                ArrayRef<unsigned> path) {
+  auto *part = dyn_cast<llvm::ExtractValueInst>(value);
+  if (!part)
+    return b.CreateExtractValue(value, path);
+  SmallVector<unsigned> whole(part->getIndices());
+  llvm::append_range(whole, path);
+  return extractLeaf(b, part->getAggregateOperand(), whole);
+}
+
+/// Stores `value`, or if that is null returns what it loads. In memory,
+/// booleans are bytes and pointers are integers, as SPIR-V gives neither a
+/// plain layout.
+static llvm::Value *move(llvm::IRBuilder<> &b, llvm::Type *type,
+                         llvm::Value *pointer, llvm::Value *value) {
   llvm::Value *whole = llvm::PoisonValue::get(type);
   if (auto *vector = dyn_cast<llvm::FixedVectorType>(type)) {
     llvm::Type *element = vector->getElementType();
     for (unsigned i : llvm::seq(vector->getNumElements())) {
-      llvm::Value *moved = move(b, element, b.CreateConstGEP1_32(element, pointer, i),
-                                value ? b.CreateExtractElement(value, i) : nullptr);
+      llvm::Value *moved =
+          move(b, element, b.CreateConstGEP1_32(element, pointer, i),
+               value ? b.CreateExtractElement(value, i) : nullptr);
       whole = value ? whole : b.CreateInsertElement(whole, moved, i);
     }
     return whole;
@@ -76,22 +93,28 @@ static llvm::Value *move(llvm::IRBuilder<> &b, llvm::Type *type, llvm::Value *po
       for (unsigned index : path)
         indices.push_back(b.getInt32(index));
       llvm::Value *moved = move(b, leaf, b.CreateGEP(type, pointer, indices),
-                                value ? b.CreateExtractValue(value, path) : nullptr);
+                                value ? extractLeaf(b, value, path) : nullptr);
       whole = value ? whole : b.CreateInsertValue(whole, moved, path);
     });
     return whole;
   }
   bool isBoolean = type->isIntegerTy(1);
-  llvm::Type *stored = isBoolean ? b.getInt8Ty() : type->isPointerTy() ? b.getInt64Ty() : type;
+  llvm::Type *stored = isBoolean             ? b.getInt8Ty()
+                       : type->isPointerTy() ? b.getInt64Ty()
+                                             : type;
   if (value)
-    return b.CreateStore(isBoolean ? b.CreateZExt(value, stored) : b.CreateBitOrPointerCast(value, stored), pointer);
+    return b.CreateStore(isBoolean ? b.CreateZExt(value, stored)
+                                   : b.CreateBitOrPointerCast(value, stored),
+                         pointer);
   llvm::Value *loaded = b.CreateLoad(stored, pointer);
-  return isBoolean ? b.CreateTrunc(loaded, type) : b.CreateBitOrPointerCast(loaded, type);
+  return isBoolean ? b.CreateTrunc(loaded, type)
+                   : b.CreateBitOrPointerCast(loaded, type);
 }
 
 static void splitAccess(llvm::Instruction *access) {
   llvm::Type *type = llvm::getLoadStoreType(access);
-  if (!isIllegalVector(type) && !type->isIntOrIntVectorTy(1) && !type->isAggregateType())
+  if (!isIllegalVector(type) && !type->isIntOrIntVectorTy(1) &&
+      !type->isAggregateType())
     return;
   llvm::IRBuilder<> b(access);
   auto *store = dyn_cast<llvm::StoreInst>(access);
@@ -107,19 +130,24 @@ static void splitMerge(llvm::Instruction *merge) {
   if (!merge->getType()->isAggregateType())
     return;
   auto *phi = dyn_cast<llvm::PHINode>(merge);
-  llvm::IRBuilder<> after(merge->getParent(), phi ? phi->getParent()->getFirstInsertionPt()
-                                                  : std::next(merge->getIterator()));
+  llvm::IRBuilder<> after(merge->getParent(),
+                          phi ? phi->getParent()->getFirstInsertionPt()
+                              : std::next(merge->getIterator()));
   llvm::Value *whole = llvm::PoisonValue::get(merge->getType());
-  forEachLeaf(merge->getType(), {}, [&](llvm::Type *leaf, ArrayRef<unsigned> path) {
-    llvm::Instruction *field = merge->clone();
-    field->mutateType(leaf);
-    field->insertBefore(merge->getIterator());
-    for (llvm::Use &use : llvm::drop_begin(field->operands(), phi ? 0 : 1)) {
-      llvm::IRBuilder<> b(phi ? phi->getIncomingBlock(use.getOperandNo())->getTerminator() : field);
-      use.set(b.CreateExtractValue(use.get(), path));
-    }
-    whole = after.CreateInsertValue(whole, field, path);
-  });
+  forEachLeaf(
+      merge->getType(), {}, [&](llvm::Type *leaf, ArrayRef<unsigned> path) {
+        llvm::Instruction *field = merge->clone();
+        field->mutateType(leaf);
+        field->insertBefore(merge->getIterator());
+        for (llvm::Use &use :
+             llvm::drop_begin(field->operands(), phi ? 0 : 1)) {
+          llvm::IRBuilder<> b(
+              phi ? phi->getIncomingBlock(use.getOperandNo())->getTerminator()
+                  : field);
+          use.set(extractLeaf(b, use.get(), path));
+        }
+        whole = after.CreateInsertValue(whole, field, path);
+      });
   merge->replaceAllUsesWith(whole);
   merge->eraseFromParent();
 }
@@ -275,8 +303,6 @@ FailureOr<std::string> laneflow::emitSpirV(gpu::GPUModuleOp op) {
   module->setTargetTriple(triple);
   module->setDataLayout(triple.computeDataLayout());
   legalize(*module);
-  if (getenv("DUMP"))
-    llvm::errs() << *module; // TEMP
 
   // The back end keeps its extensions in a global, and ends the process on code
   // that it cannot select.

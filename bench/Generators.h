@@ -1,0 +1,34 @@
+//===- Generators.h - Seeded modules of any size --------------------------===//
+
+#ifndef LANEFLOW_BENCH_GENERATORS_H
+#define LANEFLOW_BENCH_GENERATORS_H
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include <string>
+
+namespace mlir::laneflow::bench {
+
+class Writer;
+
+/// A family of modules that stresses one aspect of the solver.
+struct Shape {
+  enum Kind : uint8_t { Tiles, Loops };
+
+  StringLiteral name;
+  Kind kind;
+  void (*write)(Writer &writer, int64_t ops);
+
+  /// The text of a module of about `ops` ops.
+  std::string generate(int64_t ops, uint64_t seed = 1) const;
+};
+
+ArrayRef<Shape> getShapes();
+
+/// Null if there is none of that name.
+const Shape *findShape(StringRef name);
+
+} // namespace mlir::laneflow::bench
+
+#endif // LANEFLOW_BENCH_GENERATORS_H

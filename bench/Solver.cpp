@@ -1,0 +1,246 @@
+//===- Solver.cpp - The solver on large modules ---------------------------===//
+//
+// Benchmarks are named shape/subject/size. Each iteration parses its module
+// anew and times only the subject, without verification. Figures are per op of
+// the whole module.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Generators.h"
+#include "laneflow/LoopMapping/Rule.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Dialect/XeGPU/Transforms/Passes.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/ThreadPool.h"
+#include <benchmark/benchmark.h>
+#include <fstream>
+#include <malloc.h>
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::bench;
+
+namespace {
+struct Subject {
+  StringLiteral name;
+  Shape::Kind kind;
+  /// Null to time the parser.
+  LogicalResult (*run)(ModuleOp, const InferenceOptions &);
+  /// What must happen first, untimed.
+  LogicalResult (*prepare)(ModuleOp, const InferenceOptions &) = nullptr;
+  unsigned threads = 1;
+};
+} // namespace
+
+static LogicalResult runPasses(ModuleOp module,
+                               function_ref<void(PassManager &)> build) {
+  PassManager pm(module.getContext());
+  pm.enableVerifier(false);
+  build(pm);
+  return pm.run(module);
+}
+
+static LogicalResult assignLanes(ModuleOp module,
+                                 const InferenceOptions &options) {
+  return assignLayouts(module, {xe::kLaneFields}, options);
+}
+
+static LogicalResult assignAll(ModuleOp module,
+                               const InferenceOptions &options) {
+  return assignLayouts(module, {}, options);
+}
+
+static LogicalResult assignOnStock(ModuleOp module,
+                                   const InferenceOptions &given) {
+  InferenceOptions options = given;
+  options.driver.stock = true;
+  return assignAll(module, options);
+}
+
+static LogicalResult runUpstream(ModuleOp module, const InferenceOptions &) {
+  return runPasses(module, [](PassManager &pm) {
+    pm.addPass(xegpu::createXeGPUPropagateLayout());
+  });
+}
+
+static LogicalResult runUpstreamNested(ModuleOp module,
+                                       const InferenceOptions &) {
+  return runPasses(module, [](PassManager &pm) {
+    pm.nest<gpu::GPUModuleOp>().addNestedPass<gpu::GPUFuncOp>(
+        xegpu::createXeGPUPropagateLayout());
+  });
+}
+
+static LogicalResult distribute(ModuleOp module, const InferenceOptions &) {
+  return runPasses(module, [](PassManager &pm) {
+    pm.addNestedPass<gpu::GPUModuleOp>(createDistributeTiles());
+  });
+}
+
+static LogicalResult map(ModuleOp module, const InferenceOptions &options) {
+  return mapLoops(module, {}, options);
+}
+
+static LogicalResult mapOnStock(ModuleOp module,
+                                const InferenceOptions &given) {
+  InferenceOptions options = given;
+  options.driver.stock = true;
+  return map(module, options);
+}
+
+static constexpr std::array<Subject, 11> kSubjects = {
+    {{"parse", Shape::Tiles, nullptr},
+     {"lane", Shape::Tiles, assignLanes},
+     {"all", Shape::Tiles, assignAll},
+     {"all-2-threads", Shape::Tiles, assignAll, nullptr, 2},
+     {"all-stock-driver", Shape::Tiles, assignOnStock},
+     {"upstream", Shape::Tiles, runUpstream},
+     {"upstream-nested", Shape::Tiles, runUpstreamNested},
+     {"distribute", Shape::Tiles, distribute, assignAll},
+     {"parse", Shape::Loops, nullptr},
+     {"map", Shape::Loops, map},
+     {"map-stock-driver", Shape::Loops, mapOnStock}}};
+
+/// Linux restarts its record of the resident set's peak on request (proc(5)).
+static void resetPeakMemory() {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << 5;
+}
+
+static double getPeakBytes() {
+  std::ifstream status("/proc/self/status");
+  double kibibytes = 0;
+  for (std::string word; status >> word;)
+    if (word == "VmHWM:")
+      status >> kibibytes;
+  return kibibytes * 1024;
+}
+
+static void measure(benchmark::State &state, const Subject &subject,
+                    StringRef text) {
+  using Clock = std::chrono::steady_clock;
+  using Counter = benchmark::Counter;
+  DialectRegistry registry;
+  registerDialects(registry);
+  llvm::DefaultThreadPool pool(llvm::hardware_concurrency(subject.threads));
+  Effort effort;
+  int64_t ops = 0, visited = 0;
+  std::chrono::duration<double, std::nano> total{};
+  double peak = 0;
+
+  for ([[maybe_unused]] auto iteration : state) {
+    resetPeakMemory();
+    double before = getPeakBytes();
+    MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+    context.loadDialect<memref::MemRefDialect, vector::VectorDialect>();
+    if (subject.threads > 1)
+      context.setThreadPool(pool);
+    ScopedDiagnosticHandler quiet(&context, [](Diagnostic &diagnostic) {
+      return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
+    });
+
+    Clock::time_point start = Clock::now();
+    OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
+    Clock::duration time = Clock::now() - start;
+    if (!module || (subject.prepare && failed(subject.prepare(*module, {}))))
+      return state.SkipWithError("the module is not valid input");
+    ops = 0;
+    module->walk([&](Operation *) { ++ops; });
+    if (subject.run) {
+      start = Clock::now();
+      if (failed(subject.run(*module, {true, nullptr, &effort})))
+        return state.SkipWithError("the pass failed");
+      time = Clock::now() - start;
+    }
+    state.SetIterationTime(std::chrono::duration<double>(time).count());
+    total += time;
+    visited += ops;
+    peak = std::max(peak, getPeakBytes() - before);
+  }
+
+  state.SetComplexityN(ops);
+  state.counters["ops"] = double(ops);
+  state.counters["ns/op"] = total.count() / double(visited);
+  state.counters["peak_bytes"] =
+      Counter(peak, Counter::kDefaults, Counter::kIs1024);
+  if (effort.parts == 0)
+    return;
+  state.counters["visits/op"] = double(effort.visits) / double(visited);
+  for (auto [name, time] : llvm::zip(Effort::kPhaseNames, effort.time))
+    state.counters[name.str()] = double(time.count()) / double(visited);
+}
+
+/// Parsing takes longer than most subjects, so the iterations are fixed, not
+/// timed.
+static void add(const std::string &name, const Subject &subject, int64_t ops,
+                std::function<std::string()> getText) {
+  benchmark::RegisterBenchmark(
+      name.c_str(),
+      [&subject, getText = std::move(getText)](benchmark::State &state) {
+        measure(state, subject, getText());
+      })
+      ->UseManualTime()
+      ->Unit(benchmark::kMillisecond)
+      ->Iterations(std::clamp<int64_t>(100000 / ops, 1, 10));
+}
+
+static int usage() {
+  llvm::errs() << "usage: laneflow-bench [--benchmark_...] [FILE.mlir...]\n"
+                  "       laneflow-bench --write SHAPE OPS [SEED]\nshapes:";
+  for (const Shape &shape : getShapes())
+    llvm::errs() << " " << shape.name;
+  llvm::errs() << "\n";
+  return 2;
+}
+
+static int write(ArrayRef<char *> arguments) {
+  const Shape *shape = arguments.size() < 2 ? nullptr : findShape(arguments[0]);
+  double ops = 0;
+  uint64_t seed = 1;
+  if (!shape || StringRef(arguments[1]).getAsDouble(ops) ||
+      !(ops >= 10 && ops <= 1e8) ||
+      (arguments.size() > 2 && !llvm::to_integer(arguments[2], seed)))
+    return usage();
+  llvm::outs() << shape->generate(int64_t(ops), seed);
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  benchmark::Initialize(&argc, argv, [] {
+    usage();
+    benchmark::PrintDefaultHelp();
+  });
+  ArrayRef<char *> arguments(argv + 1, argc - 1);
+  if (!arguments.empty() && StringRef(arguments[0]) == "--write")
+    return write(arguments.drop_front());
+
+  for (StringRef path : arguments) {
+    auto file = llvm::MemoryBuffer::getFile(path);
+    if (!file) {
+      llvm::errs() << "cannot read '" << path
+                   << "': " << file.getError().message() << "\n";
+      return usage();
+    }
+    std::string text = (*file)->getBuffer().str();
+    for (const Subject &subject : kSubjects)
+      if ((subject.kind == Shape::Tiles) == StringRef(text).contains("xegpu."))
+        add((llvm::sys::path::filename(path) + "/" + subject.name).str(),
+            subject, llvm::count(text, '\n') + 1, [text] { return text; });
+  }
+  for (const Shape &shape : arguments.empty() ? getShapes() : ArrayRef<Shape>())
+    for (int exponent : {3, 4, 5, 6})
+      for (const Subject &subject : kSubjects)
+        if (auto ops = int64_t(std::pow(10, exponent));
+            subject.kind == shape.kind)
+          add(llvm::formatv("{0}/{1}/1e{2}", shape.name, subject.name,
+                            exponent),
+              subject, ops, [&shape, ops] { return shape.generate(ops); });
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return 0;
+}

@@ -1,0 +1,98 @@
+//===- FrameworkTest.cpp - What must not change a result ------------------===//
+
+#include "Exhaustive.h"
+#include "Generators.h"
+#include "LayoutSelection.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/ThreadPool.h"
+#include <gtest/gtest.h>
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::bench;
+
+namespace {
+/// A generated module in a context of its own.
+struct Sample {
+  Sample(const Shape &shape, int64_t ops, uint64_t seed, unsigned threads = 1)
+      : shape(shape), pool(llvm::hardware_concurrency(threads)) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.loadDialect<memref::MemRefDialect, vector::VectorDialect,
+                        xe::LayoutDialect>();
+    if (threads > 1)
+      context.setThreadPool(pool);
+    module = parseSourceString<ModuleOp>(shape.generate(ops, seed), &context);
+  }
+
+  /// The dump of the lattices and decisions, and then the rewritten module.
+  std::string infer(DriverOptions driver = {}) {
+    Findings findings;
+    InferenceOptions options{true, &findings, nullptr, driver};
+    EXPECT_TRUE(succeeded(shape.kind == Shape::Tiles
+                              ? assignLayouts(*module, {}, options)
+                              : mapLoops(*module, {}, options)));
+    std::string text;
+    llvm::raw_string_ostream os(text);
+    findings.print(os);
+    os << *module;
+    return text;
+  }
+
+  const Shape &shape;
+  llvm::DefaultThreadPool pool;
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  OwningOpRef<ModuleOp> module;
+};
+} // namespace
+
+TEST(Framework, VisitOrderChangesNothing) {
+  for (const Shape &shape : getShapes())
+    for (uint32_t seed : {1, 2, 3})
+      EXPECT_TRUE(Sample(shape, 50, seed).infer() ==
+                  Sample(shape, 50, seed).infer({false, seed}))
+          << shape.name.str();
+}
+
+TEST(Framework, ThreadCountChangesNothing) {
+  for (StringRef name : {"kernels", "callers", "nests"})
+    EXPECT_TRUE(Sample(*findShape(name), 1000, 1).infer() ==
+                Sample(*findShape(name), 1000, 1, 4).infer())
+        << name.str();
+}
+
+TEST(Framework, StockDriverReachesTheSameFixpoint) {
+  for (const Shape &shape : getShapes())
+    EXPECT_TRUE(Sample(shape, 40, 1).infer() ==
+                Sample(shape, 40, 1).infer({/*stock=*/true}))
+        << shape.name.str();
+}
+
+TEST(Framework, SelectionEqualsExhaustiveSearch) {
+  int searched = 0;
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    Sample sample(*findShape(seed % 4 ? "kernels" : "conflicts"),
+                  seed % 4 ? 2 : 10, seed);
+    CallGraph calls(*sample.module, xe::isTile);
+    FlowGraph graph(calls, calls.getParts().front(), xe::isTile);
+    xe::Workgroups workgroups =
+        *xe::Workgroups::find(graph, {}, xe::OpLevel::Workgroup);
+    Solved<xe::LayoutAnalysis> analysis(graph, {}, workgroups);
+    analysis->carryOffersForward();
+    xe::LayoutSelection selection(*analysis);
+
+    const CostGraph &costs = selection.getCostGraph();
+    Cost combinations = 1;
+    for (unsigned variable : llvm::seq(costs.getNumVariables()))
+      combinations = scaleCost(combinations, costs.getNumChoices(variable));
+    EXPECT_TRUE(selection.isOptimal()) << seed;
+    if (combinations > 300000)
+      continue;
+    ++searched;
+    EXPECT_EQ(selection.getSelection().cost, searchExhaustively(costs)) << seed;
+  }
+  EXPECT_GT(searched, 10);
+}
