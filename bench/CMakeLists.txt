@@ -3,3 +3,8 @@ laneflow_library(Generators Generators.cpp)
 target_include_directories(LaneflowGenerators PUBLIC .)
 laneflow_executable(laneflow-bench Solver.cpp
   LINKS LaneflowGenerators LaneflowLowering benchmark::benchmark)
+
+# This one runs on machines without MLIR, so it links none of Laneflow.
+add_executable(laneflow-gpu-bench gpu/Kernels.cpp)
+target_link_libraries(laneflow-gpu-bench PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(laneflow-gpu-bench PRIVATE -static-libstdc++)

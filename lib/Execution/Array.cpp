@@ -11,12 +11,16 @@ using namespace mlir;
 using namespace mlir::laneflow;
 
 bool Array::supports(Type element) {
-  return isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type, Float64Type>(element) ||
-         (element.isInteger() && llvm::is_contained({1U, 8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth()));
+  return isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type,
+             Float64Type>(element) ||
+         (element.isInteger() &&
+          llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                             element.getIntOrFloatBitWidth()));
 }
 
 void Array::allocate(size_t bytes) {
-  storage = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes, "", llvm::Align(128));
+  storage = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes, "",
+                                                              llvm::Align(128));
   std::memset(storage->getBufferStart(), 0, bytes);
 }
 
@@ -25,12 +29,16 @@ llvm::Expected<Array> Array::create(Type type, ArrayRef<int64_t> shape) {
   array.element = getElementTypeOrSelf(type);
   auto memref = dyn_cast<MemRefType>(type);
   array.strides.assign(shape.size(), ShapedType::kDynamic);
-  if (!supports(array.element) || isa<VectorType>(type) || (memref && !memref.isStrided()) ||
+  if (!supports(array.element) || isa<VectorType>(type) ||
+      (memref && !memref.isStrided()) ||
       (isa<ShapedType>(type) && !cast<ShapedType>(type).hasRank()))
-    return llvm::createStringError(llvm::formatv(
-        "{0} cannot be passed; use a number, or a ranked and strided array of numbers", type));
+    return llvm::createStringError(
+        llvm::formatv("{0} cannot be passed; use a number, or a ranked and "
+                      "strided array of numbers",
+                      type));
   if (auto real = dyn_cast<FloatType>(array.element))
-    array.semantics = real.isTF32() ? &APFloat::IEEEsingle() : &real.getFloatSemantics();
+    array.semantics =
+        real.isTF32() ? &APFloat::IEEEsingle() : &real.getFloatSemantics();
   array.elementBytes = xe::getStorageBits(array.element) / 8;
   array.shape.assign(shape);
   if (memref)
@@ -52,20 +60,24 @@ llvm::Expected<Array> Array::create(Type type, ArrayRef<int64_t> shape) {
   if (ShapedType::isDynamic(array.offset))
     array.offset = backwards;
 
-  Cost bytes = scaleCost(addCosts(std::min(array.offset, kMaxCost), span), array.elementBytes);
+  Cost bytes = scaleCost(addCosts(std::min(array.offset, kMaxCost), span),
+                         array.elementBytes);
   if (array.offset < backwards || bytes > kMaxBytes)
     return llvm::createStringError(llvm::formatv(
-        "{0} starts before its buffer or needs more than the limit of {1} GiB", type, kMaxBytes >> 30));
+        "{0} starts before its buffer or needs more than the limit of {1} GiB",
+        type, kMaxBytes >> 30));
   array.allocate(bytes);
   return array;
 }
 
 /// Visits the addresses of a strided array in row-major order.
-static void walk(char *address, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides, int64_t bytes,
+static void walk(char *address, ArrayRef<int64_t> shape,
+                 ArrayRef<int64_t> strides, int64_t bytes,
                  function_ref<void(char *)> visit) {
   if (shape.empty())
     return visit(address);
-  for (int64_t i = 0; i < shape.front(); ++i, address += strides.front() * bytes) {
+  for (int64_t i = 0; i < shape.front();
+       ++i, address += strides.front() * bytes) {
     if (shape.size() == 1)
       visit(address);
     else
@@ -74,12 +86,15 @@ static void walk(char *address, ArrayRef<int64_t> shape, ArrayRef<int64_t> strid
 }
 
 void Array::forEach(function_ref<void(char *)> visit) const {
-  walk(storage->getBufferStart() + offset * elementBytes, shape, strides, elementBytes, visit);
+  walk(storage->getBufferStart() + offset * elementBytes, shape, strides,
+       elementBytes, visit);
 }
 
-llvm::Expected<Array> Array::copyOf(MemRefType type, ArrayRef<int64_t> descriptor) {
+llvm::Expected<Array> Array::copyOf(MemRefType type,
+                                    ArrayRef<int64_t> descriptor) {
   ArrayRef<int64_t> shape = descriptor.slice(3, type.getRank());
-  llvm::Expected<Array> array = create(MemRefType::get(shape, type.getElementType()), shape);
+  llvm::Expected<Array> array =
+      create(MemRefType::get(shape, type.getElementType()), shape);
   if (!array)
     return array;
   int64_t bytes = array->elementBytes;
@@ -92,7 +107,8 @@ llvm::Expected<Array> Array::copyOf(MemRefType type, ArrayRef<int64_t> descripto
 
 Array Array::clone() const {
   Array copy;
-  std::tie(copy.element, copy.semantics, copy.elementBytes, copy.offset, copy.shape, copy.strides) =
+  std::tie(copy.element, copy.semantics, copy.elementBytes, copy.offset,
+           copy.shape, copy.strides) =
       std::tie(element, semantics, elementBytes, offset, shape, strides);
   copy.allocate(storage->getBufferSize());
   llvm::copy(storage->getBuffer(), copy.storage->getBufferStart());
@@ -114,15 +130,20 @@ int64_t Array::getInteger(const char *address) const {
   std::memcpy(&bits, address, elementBytes);
   if (element.isInteger(1))
     return int64_t(bits & 1);
-  return element.isUnsignedInteger() || semantics ? int64_t(bits) : llvm::SignExtend64(bits, elementBytes * 8);
+  return element.isUnsignedInteger() || semantics
+             ? int64_t(bits)
+             : llvm::SignExtend64(bits, elementBytes * 8);
 }
 
-void Array::setInteger(char *address, int64_t value) const { std::memcpy(address, &value, elementBytes); }
+void Array::setInteger(char *address, int64_t value) const {
+  std::memcpy(address, &value, elementBytes);
+}
 
 double Array::getReal(const char *address) const {
   if (elementBytes == sizeof(float))
     return llvm::bit_cast<float>(uint32_t(getInteger(address)));
-  return APFloat(*semantics, APInt(elementBytes * 8, getInteger(address))).convertToDouble();
+  return APFloat(*semantics, APInt(elementBytes * 8, getInteger(address)))
+      .convertToDouble();
 }
 
 void Array::setReal(char *address, double value) const {
@@ -138,7 +159,8 @@ std::string Array::format(const char *address) const {
   if (!semantics)
     return std::to_string(getInteger(address));
   SmallString<32> text;
-  APFloat(*semantics, APInt(elementBytes * 8, getInteger(address))).toString(text);
+  APFloat(*semantics, APInt(elementBytes * 8, getInteger(address)))
+      .toString(text);
   return text.str().str();
 }
 
@@ -160,10 +182,14 @@ llvm::Expected<Array> laneflow::parseArgument(StringRef text, Type type) {
   }
   unsigned bits = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
   StringRef digits = text == "true" ? "1" : text == "false" ? "0" : text;
-  bool fits = (!digits.getAsInteger(10, integer) && llvm::isIntN(bits, integer) && !type.isUnsignedInteger()) ||
+  bool fits = (!digits.getAsInteger(10, integer) &&
+               llvm::isIntN(bits, integer) && !type.isUnsignedInteger()) ||
               (!digits.getAsInteger(10, large) && llvm::isUIntN(bits, large));
   if (!fits)
-    return llvm::createStringError(llvm::formatv("'{0}' is not a whole number that fits {1}", text, type));
-  array->forEach([&](char *address) { array->setInteger(address, large ? int64_t(large) : integer); });
+    return llvm::createStringError(
+        llvm::formatv("'{0}' is not a whole number that fits {1}", text, type));
+  array->forEach([&](char *address) {
+    array->setInteger(address, large ? int64_t(large) : integer);
+  });
   return array;
 }

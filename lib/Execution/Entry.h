@@ -9,14 +9,17 @@
 
 namespace mlir::laneflow {
 
-/// Finds the entry. For one on the device, adds a host function that launches it.
-FailureOr<func::FuncOp> prepareEntry(ModuleOp module, const ExecutionOptions &options);
+/// Finds the entry. For one on the device, adds a host function that launches
+/// it.
+FailureOr<func::FuncOp> prepareEntry(ModuleOp module,
+                                     const ExecutionOptions &options);
 
 /// The C name of the function that `addAdapter` adds.
 inline constexpr StringLiteral kAdapterName = "_mlir_ciface_laneflow.main";
 
-/// Adds a function that calls `entry` and takes only memrefs: one per parameter,
-/// of rank 0 for a scalar, and then one of rank 0 to receive each result.
+/// Adds a function that calls `entry` and takes only memrefs: one per
+/// parameter, of rank 0 for a scalar, and then one of rank 0 to receive each
+/// result.
 void addAdapter(func::FuncOp entry);
 
 } // namespace mlir::laneflow

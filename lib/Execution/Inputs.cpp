@@ -21,8 +21,10 @@ static int64_t chooseDynamicSize(FunctionType type, unsigned trial) {
   return kSizesByRank[std::min(rank, kSizesByRank.size()) - 1][trial % 2];
 }
 
-llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module, FunctionType type,
-                                                        uint64_t seed, unsigned trial) {
+llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module,
+                                                        FunctionType type,
+                                                        uint64_t seed,
+                                                        unsigned trial) {
   std::vector<Array> arrays;
   // A size or an index that is in range for every array.
   std::optional<int64_t> smallest;
@@ -31,7 +33,8 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module, Functio
     if (auto shaped = dyn_cast<ShapedType>(input))
       shape.assign(shaped.getShape());
     for (int64_t &size : shape) {
-      size = ShapedType::isDynamic(size) ? chooseDynamicSize(type, trial) : size;
+      size =
+          ShapedType::isDynamic(size) ? chooseDynamicSize(type, trial) : size;
       if (size > 1)
         smallest = std::min(size, smallest.value_or(size));
     }
@@ -46,7 +49,8 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module, Functio
     using namespace arith;
     if (isa<IndexCastOp, IndexCastUIOp, index::CastSOp, index::CastUOp>(op))
       usesIndices |= !getElementTypeOrSelf(op->getOperand(0)).isIndex();
-    if (isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp, CeilDivSIOp, CeilDivUIOp, FloorDivSIOp>(op))
+    if (isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp, CeilDivSIOp, CeilDivUIOp,
+            FloorDivSIOp>(op))
       divides |= !op->getOperand(1).getDefiningOp<ConstantOp>();
   });
 
@@ -61,10 +65,15 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module, Functio
     array.forEach([&](char *address) {
       auto draw = [&](int64_t count) { return int64_t(random() % count); };
       if (isReal)
-        return array.setReal(address, double(draw(2 * steps + 1) - steps) / double(steps));
-      int64_t value = isBoolean ? draw(2) : !isIndex ? draw(2001) - 1000
-                      : array.getShape().empty() ? range : draw(range);
-      array.setInteger(address, divides && !isBoolean && int8_t(value) == 0 ? value + 1 : value);
+        return array.setReal(address, double(draw(2 * steps + 1) - steps) /
+                                          double(steps));
+      int64_t value = isBoolean                  ? draw(2)
+                      : !isIndex                 ? draw(2001) - 1000
+                      : array.getShape().empty() ? range
+                                                 : draw(range);
+      array.setInteger(address, divides && !isBoolean && int8_t(value) == 0
+                                    ? value + 1
+                                    : value);
     });
   }
   return arrays;

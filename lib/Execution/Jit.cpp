@@ -11,8 +11,8 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// LLVM calls these to round to bf16, and older libgcc lacks them. The bits come
-/// back in the low half of a float register.
+/// LLVM calls these to round to bf16, and older libgcc lacks them. The bits
+/// come back in the low half of a float register.
 template <typename T>
 static float roundToBF16(T value) {
   APFloat real(value);
@@ -22,21 +22,36 @@ static float roundToBF16(T value) {
 }
 
 static const llvm::StringMap<void *> &getProvided() {
-#define LANEFLOW_PROVIDE(name) {#name, reinterpret_cast<void *>(name)}
+#define LANEFLOW_PROVIDE(name)                                                 \
+  {                                                                            \
+    #name, reinterpret_cast<void *>(name)                                      \
+  }
   static const llvm::StringMap<void *> provided = {
       {"__truncsfbf2", reinterpret_cast<void *>(roundToBF16<float>)},
       {"__truncdfbf2", reinterpret_cast<void *>(roundToBF16<double>)},
-      LANEFLOW_PROVIDE(laneflowReserve), LANEFLOW_PROVIDE(laneflowMap),
-      LANEFLOW_PROVIDE(laneflowRelease), LANEFLOW_PROVIDE(mgpuModuleLoad),
-      LANEFLOW_PROVIDE(mgpuModuleLoadJIT), LANEFLOW_PROVIDE(mgpuModuleUnload),
-      LANEFLOW_PROVIDE(mgpuModuleGetFunction), LANEFLOW_PROVIDE(mgpuLaunchKernel),
-      LANEFLOW_PROVIDE(mgpuStreamCreate), LANEFLOW_PROVIDE(mgpuStreamDestroy),
-      LANEFLOW_PROVIDE(mgpuStreamSynchronize), LANEFLOW_PROVIDE(mgpuStreamWaitEvent),
-      LANEFLOW_PROVIDE(mgpuEventCreate), LANEFLOW_PROVIDE(mgpuEventDestroy),
-      LANEFLOW_PROVIDE(mgpuEventSynchronize), LANEFLOW_PROVIDE(mgpuEventRecord),
-      LANEFLOW_PROVIDE(mgpuMemAlloc), LANEFLOW_PROVIDE(mgpuMemFree), LANEFLOW_PROVIDE(mgpuMemcpy),
-      LANEFLOW_PROVIDE(mgpuMemset16), LANEFLOW_PROVIDE(mgpuMemset32),
-      LANEFLOW_PROVIDE(mgpuMemHostRegisterMemRef), LANEFLOW_PROVIDE(mgpuMemHostUnregisterMemRef),
+      LANEFLOW_PROVIDE(laneflowReserve),
+      LANEFLOW_PROVIDE(laneflowMap),
+      LANEFLOW_PROVIDE(laneflowRelease),
+      LANEFLOW_PROVIDE(mgpuModuleLoad),
+      LANEFLOW_PROVIDE(mgpuModuleLoadJIT),
+      LANEFLOW_PROVIDE(mgpuModuleUnload),
+      LANEFLOW_PROVIDE(mgpuModuleGetFunction),
+      LANEFLOW_PROVIDE(mgpuLaunchKernel),
+      LANEFLOW_PROVIDE(mgpuStreamCreate),
+      LANEFLOW_PROVIDE(mgpuStreamDestroy),
+      LANEFLOW_PROVIDE(mgpuStreamSynchronize),
+      LANEFLOW_PROVIDE(mgpuStreamWaitEvent),
+      LANEFLOW_PROVIDE(mgpuEventCreate),
+      LANEFLOW_PROVIDE(mgpuEventDestroy),
+      LANEFLOW_PROVIDE(mgpuEventSynchronize),
+      LANEFLOW_PROVIDE(mgpuEventRecord),
+      LANEFLOW_PROVIDE(mgpuMemAlloc),
+      LANEFLOW_PROVIDE(mgpuMemFree),
+      LANEFLOW_PROVIDE(mgpuMemcpy),
+      LANEFLOW_PROVIDE(mgpuMemset16),
+      LANEFLOW_PROVIDE(mgpuMemset32),
+      LANEFLOW_PROVIDE(mgpuMemHostRegisterMemRef),
+      LANEFLOW_PROVIDE(mgpuMemHostUnregisterMemRef),
       LANEFLOW_PROVIDE(mgpuTensorMapEncodeTiledMemref)};
 #undef LANEFLOW_PROVIDE
   return provided;
@@ -46,24 +61,30 @@ static const llvm::StringMap<void *> &getProvided() {
 static LogicalResult checkCallees(ModuleOp module) {
   SymbolTable symbols(module);
   WalkResult result = module.walk([&](LLVM::CallOp call) {
-    auto callee = symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""));
-    if (!callee || !callee.isExternal() || getProvided().contains(callee.getName()) ||
-        llvm::sys::DynamicLibrary::SearchForAddressOfSymbol(callee.getName().str()))
+    auto callee =
+        symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""));
+    if (!callee || !callee.isExternal() ||
+        getProvided().contains(callee.getName()) ||
+        llvm::sys::DynamicLibrary::SearchForAddressOfSymbol(
+            callee.getName().str()))
       return WalkResult::advance();
-    emitError(call.getLoc()) << "@" << callee.getName()
-                             << " has no body; define it, or name its library with --shared-libs";
+    emitError(call.getLoc())
+        << "@" << callee.getName()
+        << " has no body; define it, or name its library with --shared-libs";
     return WalkResult::interrupt();
   });
   return failure(result.wasInterrupted());
 }
 
-std::unique_ptr<ExecutionEngine> laneflow::compileForHost(ModuleOp module, bool optimize,
-                                                          ArrayRef<std::string> libraries) {
+std::unique_ptr<ExecutionEngine>
+laneflow::compileForHost(ModuleOp module, bool optimize,
+                         ArrayRef<std::string> libraries) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   llvm::sys::DynamicLibrary::LoadLibraryPermanently(nullptr);
   for (const std::string &library : libraries) {
-    if (std::string error; llvm::sys::DynamicLibrary::LoadLibraryPermanently(library.c_str(), &error)) {
+    if (std::string error; llvm::sys::DynamicLibrary::LoadLibraryPermanently(
+            library.c_str(), &error)) {
       emitError(module.getLoc()) << "cannot load a library: " << error;
       return nullptr;
     }
@@ -71,31 +92,38 @@ std::unique_ptr<ExecutionEngine> laneflow::compileForHost(ModuleOp module, bool 
   if (failed(checkCallees(module)))
     return nullptr;
 
-  std::function<llvm::Error(llvm::Module *)> optimizer = makeOptimizingTransformer(1, 0, nullptr);
+  std::function<llvm::Error(llvm::Module *)> optimizer =
+      makeOptimizingTransformer(1, 0, nullptr);
   ExecutionEngineOptions options;
   if (optimize)
     options.transformer = optimizer;
-  options.jitCodeGenOptLevel = optimize ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None;
-  options.enableGDBNotificationListener = options.enablePerfNotificationListener = false;
+  options.jitCodeGenOptLevel =
+      optimize ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None;
+  options.enableGDBNotificationListener =
+      options.enablePerfNotificationListener = false;
   auto engine = ExecutionEngine::create(module, options);
   if (!engine) {
-    emitError(module.getLoc()) << "cannot compile for the host: " << toString(engine.takeError());
+    emitError(module.getLoc())
+        << "cannot compile for the host: " << toString(engine.takeError());
     return nullptr;
   }
   (*engine)->registerSymbols([](llvm::orc::MangleAndInterner intern) {
     llvm::orc::SymbolMap symbols;
     for (const auto &[name, address] : getProvided())
-      symbols[intern(name)] = {llvm::orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+      symbols[intern(name)] = {llvm::orc::ExecutorAddr::fromPtr(address),
+                               llvm::JITSymbolFlags::Exported};
     return symbols;
   });
   (*engine)->initialize();
   return std::move(*engine);
 }
 
-PackedFunction laneflow::lookupPacked(ExecutionEngine &engine, StringRef name, Location loc) {
+PackedFunction laneflow::lookupPacked(ExecutionEngine &engine, StringRef name,
+                                      Location loc) {
   llvm::Expected<PackedFunction> function = engine.lookupPacked(name);
   if (function)
     return *function;
-  emitError(loc) << "cannot link @" << name << ": " << toString(function.takeError());
+  emitError(loc) << "cannot link @" << name << ": "
+                 << toString(function.takeError());
   return nullptr;
 }

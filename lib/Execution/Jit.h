@@ -10,14 +10,16 @@ namespace mlir::laneflow {
 
 /// Null after an error. The code can call Laneflow's runtime, the C library and
 /// `libraries`.
-std::unique_ptr<ExecutionEngine> compileForHost(ModuleOp module, bool optimize,
-                                                ArrayRef<std::string> libraries = {});
+std::unique_ptr<ExecutionEngine>
+compileForHost(ModuleOp module, bool optimize,
+               ArrayRef<std::string> libraries = {});
 
 /// A function that takes a pointer to each argument and then to its result.
 using PackedFunction = void (*)(void **);
 
 /// Null after an error at `loc`.
-PackedFunction lookupPacked(ExecutionEngine &engine, StringRef name, Location loc);
+PackedFunction lookupPacked(ExecutionEngine &engine, StringRef name,
+                            Location loc);
 
 } // namespace mlir::laneflow
 

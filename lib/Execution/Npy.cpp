@@ -25,7 +25,10 @@ static std::string getTypeCode(Type element) {
   if (element.isInteger(1))
     return "b1";
   unsigned bytes = element.isIndex() ? 8 : element.getIntOrFloatBitWidth() / 8;
-  return (isa<FloatType>(element) ? "f" : element.isUnsignedInteger() ? "u" : "i") + std::to_string(bytes);
+  return (isa<FloatType>(element)       ? "f"
+          : element.isUnsignedInteger() ? "u"
+                                        : "i") +
+         std::to_string(bytes);
 }
 
 static std::string describeTypeCode(StringRef code) {
@@ -39,7 +42,8 @@ static std::string describeTypeCode(StringRef code) {
 }
 
 static std::string formatShape(ArrayRef<int64_t> shape) {
-  return llvm::formatv("({0}{1})", llvm::iterator_range(shape), shape.size() == 1 ? "," : "");
+  return llvm::formatv("({0}{1})", llvm::iterator_range(shape),
+                       shape.size() == 1 ? "," : "");
 }
 
 namespace {
@@ -53,7 +57,8 @@ struct Header {
 /// Leaves the data in `file`.
 static llvm::Expected<Header> parseHeader(StringRef &file) {
   if (!file.consume_front(kMagic))
-    return llvm::createStringError("it is not a .npy file; write it with numpy.save");
+    return llvm::createStringError(
+        "it is not a .npy file; write it with numpy.save");
   size_t lengthBytes = file.starts_with("\1") ? 2 : 4;
   uint32_t length = 0;
   if (file.size() >= 2 + lengthBytes)
@@ -64,10 +69,13 @@ static llvm::Expected<Header> parseHeader(StringRef &file) {
   file = file.drop_front(2 + lengthBytes + length);
 
   SmallVector<StringRef> type, order, shape, sizes;
-  if (!llvm::Regex("['\"]descr['\"] *: *['\"]([<>|=]?)([^'\"]+)").match(text, &type) ||
-      !llvm::Regex("['\"]fortran_order['\"] *: *(True|False)").match(text, &order) ||
+  if (!llvm::Regex("['\"]descr['\"] *: *['\"]([<>|=]?)([^'\"]+)")
+           .match(text, &type) ||
+      !llvm::Regex("['\"]fortran_order['\"] *: *(True|False)")
+           .match(text, &order) ||
       !llvm::Regex("['\"]shape['\"] *: *\\(([0-9L, ]*)\\)").match(text, &shape))
-    return llvm::createStringError("its header does not describe a plain array of numbers");
+    return llvm::createStringError(
+        "its header does not describe a plain array of numbers");
   Header header{type[2], type[1] == ">", order[1] == "True"};
   llvm::SplitString(shape[1], sizes, "L, ");
   for (StringRef size : sizes)
@@ -84,21 +92,26 @@ static llvm::Expected<Array> parseNpy(StringRef file, Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
   if (!Array::supports(element) || (shaped && !shaped.hasRank()))
     return Array::create(type, {});
-  if (failed(verifyCompatibleShape(header->shape, shaped ? shaped.getShape() : ArrayRef<int64_t>())))
-    return llvm::createStringError(llvm::formatv("it has shape {0}, but the parameter is {1}",
-                                                 formatShape(header->shape), type));
+  if (failed(verifyCompatibleShape(
+          header->shape, shaped ? shaped.getShape() : ArrayRef<int64_t>())))
+    return llvm::createStringError(
+        llvm::formatv("it has shape {0}, but the parameter is {1}",
+                      formatShape(header->shape), type));
   std::string code = getTypeCode(element);
-  bool onlySignDiffers = element.isSignlessInteger() && code[0] == 'i' && header->code == "u" + code.substr(1);
+  bool onlySignDiffers = element.isSignlessInteger() && code[0] == 'i' &&
+                         header->code == "u" + code.substr(1);
   if (header->code != code && !onlySignDiffers)
-    return llvm::createStringError(llvm::formatv("it holds {0}, but {1} takes {2}; convert it with astype",
-                                                 describeTypeCode(header->code), type, describeTypeCode(code)));
+    return llvm::createStringError(llvm::formatv(
+        "it holds {0}, but {1} takes {2}; convert it with astype",
+        describeTypeCode(header->code), type, describeTypeCode(code)));
 
   int64_t bytes = code[1] - '0', needed = bytes;
   for (int64_t size : header->shape)
     needed = scaleCost(needed, size);
   if (int64_t(file.size()) < needed)
-    return llvm::createStringError(llvm::formatv("it is truncated: its shape needs {0} bytes of data and it has {1}",
-                                                 needed, file.size()));
+    return llvm::createStringError(llvm::formatv(
+        "it is truncated: its shape needs {0} bytes of data and it has {1}",
+        needed, file.size()));
   llvm::Expected<Array> array = Array::create(type, header->shape);
   if (!array || needed == 0)
     return array;
@@ -118,7 +131,8 @@ static llvm::Expected<Array> parseNpy(StringRef file, Type type) {
     if (header->isBigEndian)
       std::reverse(value.begin(), value.begin() + bytes);
     if (element.isBF16())
-      array->setReal(address, llvm::support::endian::read<float>(value.data(), llvm::endianness::native));
+      array->setReal(address, llvm::support::endian::read<float>(
+                                  value.data(), llvm::endianness::native));
     else
       std::copy_n(value.begin(), bytes, address);
   });
@@ -127,27 +141,33 @@ static llvm::Expected<Array> parseNpy(StringRef file, Type type) {
 
 llvm::Expected<Array> laneflow::readNpy(StringRef path, Type type) {
   auto file = llvm::MemoryBuffer::getFile(path);
-  llvm::Expected<Array> array =
-      file ? parseNpy((*file)->getBuffer(), type) : llvm::errorCodeToError(file.getError());
+  llvm::Expected<Array> array = file ? parseNpy((*file)->getBuffer(), type)
+                                     : llvm::errorCodeToError(file.getError());
   if (!array)
-    return llvm::createStringError("cannot use '" + path + "': " + toString(array.takeError()));
+    return llvm::createStringError("cannot use '" + path +
+                                   "': " + toString(array.takeError()));
   return array;
 }
 
 void laneflow::writeNpy(const Array &array, raw_ostream &os) {
   constexpr size_t kPrefixBytes = 10, kAlignment = 64;
   std::string code = getTypeCode(array.getElementType());
-  std::string header = llvm::formatv("{{'descr': '{0}{1}', 'fortran_order': False, 'shape': {2}, }",
-                                     code[1] == '1' ? '|' : '<', code, formatShape(array.getShape()));
-  header.resize(llvm::alignTo(kPrefixBytes + header.size() + 1, kAlignment) - kPrefixBytes - 1, ' ');
+  std::string header = llvm::formatv(
+      "{{'descr': '{0}{1}', 'fortran_order': False, 'shape': {2}, }",
+      code[1] == '1' ? '|' : '<', code, formatShape(array.getShape()));
+  header.resize(llvm::alignTo(kPrefixBytes + header.size() + 1, kAlignment) -
+                    kPrefixBytes - 1,
+                ' ');
   os << kMagic << '\1' << '\0';
-  llvm::support::endian::write<uint16_t>(os, header.size() + 1, llvm::endianness::little);
+  llvm::support::endian::write<uint16_t>(os, header.size() + 1,
+                                         llvm::endianness::little);
   os << header << '\n';
 
   bool isBF16 = array.getElementType().isBF16(), isBoolean = code == "b1";
   array.forEach([&](char *address) {
     if (isBF16)
-      llvm::support::endian::write(os, float(array.getReal(address)), llvm::endianness::little);
+      llvm::support::endian::write(os, float(array.getReal(address)),
+                                   llvm::endianness::little);
     else if (isBoolean)
       os << char(array.getInteger(address));
     else

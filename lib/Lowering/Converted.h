@@ -7,7 +7,8 @@
 
 namespace mlir::laneflow {
 
-/// Reports an op under `module` that is neither in the LLVM dialect nor allowed.
+/// Reports an op under `module` that is neither in the LLVM dialect nor
+/// allowed.
 LogicalResult checkConverted(Operation *module, StringRef target,
                              function_ref<bool(Operation *)> isAllowed);
 

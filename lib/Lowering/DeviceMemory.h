@@ -16,9 +16,9 @@ int64_t countSharedBytes(ArrayRef<Operation *> functions);
 /// entry of their function. Fails if a kernel needs more than the chip has.
 LogicalResult placeBuffers(gpu::GPUModuleOp module, const Chip &chip);
 
-/// Replaces memory spaces by the target's numbers. For SPIR-V, the default space
-/// becomes the generic one, and each buffer is cast to it from where it really
-/// is.
+/// Replaces memory spaces by the target's numbers. For SPIR-V, the default
+/// space becomes the generic one, and each buffer is cast to it from where it
+/// really is.
 void numberMemorySpaces(Operation *module, bool defaultIsGeneric);
 
 } // namespace mlir::laneflow

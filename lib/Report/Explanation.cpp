@@ -11,25 +11,30 @@ using namespace mlir::laneflow;
 using Sizes = std::array<std::optional<int64_t>, 3>;
 
 static Sizes getSizes(gpu::KernelDim3 sizes) {
-  return {getConstantIntValue(sizes.x), getConstantIntValue(sizes.y), getConstantIntValue(sizes.z)};
+  return {getConstantIntValue(sizes.x), getConstantIntValue(sizes.y),
+          getConstantIntValue(sizes.z)};
 }
 
 static Sizes getSizes(std::optional<ArrayRef<int32_t>> known) {
   return known ? Sizes{(*known)[0], (*known)[1], (*known)[2]} : Sizes();
 }
 
-Explanation::Explanation(ModuleOp module, Findings findings) : findings(std::move(findings)) {
+Explanation::Explanation(ModuleOp module, Findings findings)
+    : findings(std::move(findings)) {
   DenseSet<Attribute> launched;
   module.walk([&](gpu::LaunchFuncOp launch) {
     launched.insert(launch.getKernel());
-    launches.push_back({launch.getKernelName().str(), getSizes(launch.getGridSizeOperandValues()),
+    launches.push_back({launch.getKernelName().str(),
+                        getSizes(launch.getGridSizeOperandValues()),
                         getSizes(launch.getBlockSizeOperandValues())});
   });
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
     for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
       if (kernel.isKernel() &&
-          !launched.contains(SymbolRefAttr::get(kernels.getNameAttr(), SymbolRefAttr::get(kernel))))
-        launches.push_back({kernel.getName().str(), getSizes(kernel.getKnownGridSize()),
+          !launched.contains(SymbolRefAttr::get(kernels.getNameAttr(),
+                                                SymbolRefAttr::get(kernel))))
+        launches.push_back({kernel.getName().str(),
+                            getSizes(kernel.getKnownGridSize()),
                             getSizes(kernel.getKnownBlockSize())});
 }
 
@@ -41,7 +46,8 @@ static std::optional<unsigned> getLine(const Finding &finding) {
 void Explanation::narrow(StringRef value, std::optional<unsigned> line) {
   value.consume_front("%");
   llvm::erase_if(findings.entries, [&](const Finding &finding) {
-    return (!value.empty() && finding.subject != ("%" + value).str()) || (line && getLine(finding) != line);
+    return (!value.empty() && finding.subject != ("%" + value).str()) ||
+           (line && getLine(finding) != line);
   });
 }
 
@@ -52,12 +58,18 @@ static void printDetails(const llvm::json::Object &details, raw_ostream &os) {
       keys.push_back(entry.first);
   llvm::sort(keys);
   for (StringRef key : keys)
-    os << "      " << llvm::join(llvm::split(key, '_'), " ") << ": " << *details.getString(key) << "\n";
+    os << "      " << llvm::join(llvm::split(key, '_'), " ") << ": "
+       << *details.getString(key) << "\n";
 }
 
 void Explanation::print(raw_ostream &os) const {
   auto printSizes = [&](const Sizes &sizes) {
-    llvm::interleave(sizes, os, [&](std::optional<int64_t> size) { os << (size ? std::to_string(*size) : "?"); }, "x");
+    llvm::interleave(
+        sizes, os,
+        [&](std::optional<int64_t> size) {
+          os << (size ? std::to_string(*size) : "?");
+        },
+        "x");
   };
   for (const Launch &launch : launches) {
     os << "launch @" << launch.kernel << ": grid ";
@@ -73,7 +85,9 @@ void Explanation::print(raw_ostream &os) const {
     os << "  ";
     if (std::optional<unsigned> line = getLine(finding))
       os << "line " << *line << ", ";
-    os << finding.subject << ": " << (finding.decision.empty() ? finding.lattice : finding.decision) << "\n";
+    os << finding.subject << ": "
+       << (finding.decision.empty() ? finding.lattice : finding.decision)
+       << "\n";
     if (finding.topic == "dimension" && !finding.lattice.empty())
       os << "      bytes per step: " << finding.lattice << "\n";
     printDetails(finding.details, os);
@@ -85,16 +99,25 @@ void Explanation::print(raw_ostream &os) const {
 llvm::json::Object Explanation::toJson() const {
   using llvm::json::Array;
   using llvm::json::fixUTF8;
-  auto text = [](StringRef raw) { return llvm::json::isUTF8(raw) ? raw.str() : fixUTF8(raw); };
+  auto text = [](StringRef raw) {
+    return llvm::json::isUTF8(raw) ? raw.str() : fixUTF8(raw);
+  };
   Array launchList;
   for (const Launch &launch : launches)
-    launchList.push_back(llvm::json::Object{
-        {"kernel", text(launch.kernel)}, {"grid", Array(launch.grid)}, {"block", Array(launch.block)}});
+    launchList.push_back(llvm::json::Object{{"kernel", text(launch.kernel)},
+                                            {"grid", Array(launch.grid)},
+                                            {"block", Array(launch.block)}});
 
-  llvm::json::Object result{{"launches", std::move(launchList)}, {"optimal", findings.optimal}};
-  for (auto [topic, key] : {std::pair("layout", "layouts"), {"conversion", "conversions"}, {"repeat", "repeats"},
-                            {"nest", "nests"}, {"dimension", "dimensions"}, {"stride", "strides"},
-                            {"copy", "copies"}, {"buffer", "buffers"}}) {
+  llvm::json::Object result{{"launches", std::move(launchList)},
+                            {"optimal", findings.optimal}};
+  for (auto [topic, key] : {std::pair("layout", "layouts"),
+                            {"conversion", "conversions"},
+                            {"repeat", "repeats"},
+                            {"nest", "nests"},
+                            {"dimension", "dimensions"},
+                            {"stride", "strides"},
+                            {"copy", "copies"},
+                            {"buffer", "buffers"}}) {
     Array list;
     for (const Finding &finding : findings.entries) {
       if (finding.topic != topic)

@@ -32,16 +32,21 @@ public:
     return kernel;
   }
 
-  void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes, void **parameters) override {
+  void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes,
+              void **parameters) override {
     constexpr int kMaxDynamicSharedSizeBytes = 8;
     if (enter() && sharedBytes > 0)
-      call("cuFuncSetAttribute", kernel, kMaxDynamicSharedSizeBytes, sharedBytes);
-    call("cuLaunchKernel", kernel, unsigned(grid[0]), unsigned(grid[1]), unsigned(grid[2]),
-         unsigned(block[0]), unsigned(block[1]), unsigned(block[2]), unsigned(sharedBytes),
-         kDefaultStream, parameters, static_cast<void **>(nullptr));
+      call("cuFuncSetAttribute", kernel, kMaxDynamicSharedSizeBytes,
+           sharedBytes);
+    call("cuLaunchKernel", kernel, unsigned(grid[0]), unsigned(grid[1]),
+         unsigned(grid[2]), unsigned(block[0]), unsigned(block[1]),
+         unsigned(block[2]), unsigned(sharedBytes), kDefaultStream, parameters,
+         static_cast<void **>(nullptr));
   }
 
-  void synchronize() override { enter() && call("cuStreamSynchronize", kDefaultStream); }
+  void synchronize() override {
+    enter() && call("cuStreamSynchronize", kDefaultStream);
+  }
 
   void *allocate(size_t bytes) override {
     void *memory = nullptr;
@@ -49,7 +54,9 @@ public:
     return memory;
   }
 
-  void release(void *memory) override { enter() && call("cuMemFree_v2", memory); }
+  void release(void *memory) override {
+    enter() && call("cuMemFree_v2", memory);
+  }
 
   void copy(void *to, const void *from, size_t bytes) override {
     if (enter() && call("cuMemcpy", to, from, bytes))
@@ -61,15 +68,17 @@ public:
     int memoryTypeAttribute = 2;
     unsigned type = 0;
     void *answer = &type;
-    return enter() && call("cuPointerGetAttributes", 1U, &memoryTypeAttribute, &answer, address) &&
+    return enter() &&
+           call("cuPointerGetAttributes", 1U, &memoryTypeAttribute, &answer,
+                address) &&
            type != 0;
   }
 
   void encode(const TensorMap &map, void *encoded) override {
     std::array<uint32_t, TensorMap::kMaxRank> steps = {1, 1, 1, 1, 1};
-    call("cuTensorMapEncodeTiled", encoded, map.dataType, map.rank, map.base, map.sizes.data(),
-         map.strides.data(), map.box.data(), steps.data(), map.interleave, map.swizzle,
-         map.l2Promotion, map.fill);
+    call("cuTensorMapEncodeTiled", encoded, map.dataType, map.rank, map.base,
+         map.sizes.data(), map.strides.data(), map.box.data(), steps.data(),
+         map.interleave, map.swizzle, map.l2Promotion, map.fill);
   }
 
 private:
@@ -81,9 +90,11 @@ private:
     int result = function ? function(arguments...) : 0;
     if (result != 0) {
       const char *text = nullptr;
-      if (auto *describe = driver.find<int(int, const char **)>("cuGetErrorString"))
+      if (auto *describe =
+              driver.find<int(int, const char **)>("cuGetErrorString"))
         describe(result, &text);
-      fail(std::string(name) + " failed: " + (text ? text : "error " + std::to_string(result)));
+      fail(std::string(name) +
+           " failed: " + (text ? text : "error " + std::to_string(result)));
     }
     return function && result == 0;
   }

@@ -10,7 +10,8 @@ namespace mlir::laneflow::runtime {
 
 class Driver {
 public:
-  Driver(const char *file, const char *remedy) : handle(dlopen(file, RTLD_NOW)) {
+  Driver(const char *file, const char *remedy)
+      : handle(dlopen(file, RTLD_NOW)) {
     if (!handle)
       fail(std::string("cannot load ") + file + "; " + remedy);
   }

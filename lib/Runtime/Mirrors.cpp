@@ -9,14 +9,16 @@ using namespace mlir::laneflow::runtime;
 /// The first range that ends after `host`.
 Mirrors::Ranges::iterator Mirrors::findFirstFrom(char *host) {
   auto next = ranges.upper_bound(host);
-  if (next != ranges.begin() && std::prev(next)->first + std::prev(next)->second.bytes > host)
+  if (next != ranges.begin() &&
+      std::prev(next)->first + std::prev(next)->second.bytes > host)
     return std::prev(next);
   return next;
 }
 
 void Mirrors::reserve(char *host, size_t bytes) {
   char *begin = host, *end = host + std::max<size_t>(bytes, 1);
-  for (auto range = findFirstFrom(host); range != ranges.end() && range->first < end; ++range) {
+  for (auto range = findFirstFrom(host);
+       range != ranges.end() && range->first < end; ++range) {
     char *rangeEnd = range->first + range->second.bytes;
     if (range->first <= host && host + bytes <= rangeEnd)
       return;
@@ -49,8 +51,9 @@ void Mirrors::release(char *host, size_t bytes, int64_t use) {
   auto range = host ? findFirstFrom(host) : ranges.begin();
   while (range != ranges.end() && (!host || range->first < host + bytes)) {
     auto &[begin, mirror] = *range;
-    bool isDead = use == kLaneflowFree &&
-                  (!host || (host <= begin && begin + mirror.bytes <= host + bytes));
+    bool isDead =
+        use == kLaneflowFree &&
+        (!host || (host <= begin && begin + mirror.bytes <= host + bytes));
     if (mirror.isNewer && !isDead && !hasFailed())
       device.copy(begin, mirror.allocation, mirror.bytes);
     mirror.isNewer = false;

@@ -15,7 +15,8 @@
 using namespace mlir::laneflow::runtime;
 
 /// Calls an OpenCL function by the signature that its header declares.
-#define LANEFLOW_CL(name, ...) invoke(driver.find<decltype(name)>(#name), #name, __VA_ARGS__)
+#define LANEFLOW_CL(name, ...)                                                 \
+  invoke(driver.find<decltype(name)>(#name), #name, __VA_ARGS__)
 
 namespace {
 class OpenCLDevice : public Device {
@@ -23,16 +24,20 @@ public:
   OpenCLDevice() {
     if (!driver)
       return;
-    for (cl_device_type type : {cl_device_type(CL_DEVICE_TYPE_GPU), cl_device_type(CL_DEVICE_TYPE_ALL)})
+    for (cl_device_type type : {cl_device_type(CL_DEVICE_TYPE_GPU),
+                                cl_device_type(CL_DEVICE_TYPE_ALL)})
       device = device ? device : findDevice(type);
     if (!device) {
-      fail("no OpenCL device takes SPIR-V; install Intel's compute runtime or PoCL, or point "
+      fail("no OpenCL device takes SPIR-V; install Intel's compute runtime or "
+           "PoCL, or point "
            "OCL_ICD_VENDORS at one");
       return;
     }
-    context = LANEFLOW_CL(clCreateContext, nullptr, 1, &device, nullptr, nullptr, &status);
+    context = LANEFLOW_CL(clCreateContext, nullptr, 1, &device, nullptr,
+                          nullptr, &status);
     if (context)
-      queue = LANEFLOW_CL(clCreateCommandQueueWithProperties, context, device, nullptr, &status);
+      queue = LANEFLOW_CL(clCreateCommandQueueWithProperties, context, device,
+                          nullptr, &status);
   }
 
   void *loadModule(std::string_view image) override {
@@ -40,38 +45,48 @@ public:
       fail("OpenCL needs SPIR-V; compile for pvc or bmg");
       return nullptr;
     }
-    cl_program program = LANEFLOW_CL(clCreateProgramWithIL, context, image.data(), image.size(), &status);
+    cl_program program = LANEFLOW_CL(clCreateProgramWithIL, context,
+                                     image.data(), image.size(), &status);
     auto *build = driver.find<decltype(clBuildProgram)>("clBuildProgram");
     if (!program || !build)
       return nullptr;
-    if (build(program, 1, &device, "-cl-std=CL3.0", nullptr, nullptr) == CL_SUCCESS)
+    if (build(program, 1, &device, "-cl-std=CL3.0", nullptr, nullptr) ==
+        CL_SUCCESS)
       return &modules.emplace_back(Module{program, image});
 
     size_t size = 0;
-    LANEFLOW_CL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    LANEFLOW_CL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG, 0,
+                nullptr, &size);
     std::string log(size, '\0');
-    LANEFLOW_CL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+    LANEFLOW_CL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG,
+                size, log.data(), nullptr);
     fail("the OpenCL device '" + getInfo(device, CL_DEVICE_NAME) +
-         "' cannot build the kernels; block I/O and dpas need an Intel GPU\n" + log.c_str());
+         "' cannot build the kernels; block I/O and dpas need an Intel GPU\n" +
+         log.c_str());
     return nullptr;
   }
 
   void *getKernel(void *handle, const std::string &name) override {
     auto *module = static_cast<Module *>(handle);
-    std::optional<std::vector<uint32_t>> sizes = getParameterSizes(module->image, name);
+    std::optional<std::vector<uint32_t>> sizes =
+        getParameterSizes(module->image, name);
     if (!sizes) {
-      fail("found no kernel '" + name + "' that takes only numbers and pointers");
+      fail("found no kernel '" + name +
+           "' that takes only numbers and pointers");
       return nullptr;
     }
-    return &kernels.emplace_back(
-        Kernel{LANEFLOW_CL(clCreateKernel, module->program, name.c_str(), &status), *sizes});
+    return &kernels.emplace_back(Kernel{
+        LANEFLOW_CL(clCreateKernel, module->program, name.c_str(), &status),
+        *sizes});
   }
 
-  void launch(void *handle, Dim3 grid, Dim3 block, int32_t, void **parameters) override {
+  void launch(void *handle, Dim3 grid, Dim3 block, int32_t,
+              void **parameters) override {
     const auto &[kernel, sizes] = *static_cast<Kernel *>(handle);
     for (cl_uint i = 0; i < sizes.size(); ++i) {
       if (sizes[i] == 0)
-        LANEFLOW_CL(clSetKernelArgSVMPointer, kernel, i, *static_cast<void **>(parameters[i]));
+        LANEFLOW_CL(clSetKernelArgSVMPointer, kernel, i,
+                    *static_cast<void **>(parameters[i]));
       else
         LANEFLOW_CL(clSetKernelArg, kernel, i, sizes[i], parameters[i]);
     }
@@ -81,16 +96,18 @@ public:
       all[axis] = grid[axis] * block[axis];
     }
     if (!hasFailed())
-      LANEFLOW_CL(clEnqueueNDRangeKernel, queue, kernel, 3, nullptr, all.data(), local.data(), 0,
-                  nullptr, nullptr);
+      LANEFLOW_CL(clEnqueueNDRangeKernel, queue, kernel, 3, nullptr, all.data(),
+                  local.data(), 0, nullptr, nullptr);
   }
 
   void synchronize() override { LANEFLOW_CL(clFinish, queue); }
 
   void *allocate(size_t bytes) override {
-    void *memory = LANEFLOW_CL(clSVMAlloc, context, CL_MEM_READ_WRITE, bytes, 0);
+    void *memory =
+        LANEFLOW_CL(clSVMAlloc, context, CL_MEM_READ_WRITE, bytes, 0);
     if (!memory)
-      fail("cannot allocate " + std::to_string(bytes) + " bytes on the OpenCL device");
+      fail("cannot allocate " + std::to_string(bytes) +
+           " bytes on the OpenCL device");
     return memory;
   }
 
@@ -101,7 +118,8 @@ public:
   }
 
   void copy(void *to, const void *from, size_t bytes) override {
-    LANEFLOW_CL(clEnqueueSVMMemcpy, queue, CL_TRUE, to, from, bytes, 0, nullptr, nullptr);
+    LANEFLOW_CL(clEnqueueSVMMemcpy, queue, CL_TRUE, to, from, bytes, 0, nullptr,
+                nullptr);
   }
 
 private:
@@ -116,13 +134,15 @@ private:
 
   /// A function gives its status either as its result or through `&status`.
   template <typename ResultT, typename... Parameters, typename... Args>
-  ResultT invoke(ResultT (*function)(Parameters...), const char *name, Args... arguments) {
+  ResultT invoke(ResultT (*function)(Parameters...), const char *name,
+                 Args... arguments) {
     status = CL_SUCCESS;
     ResultT result = function ? function(arguments...) : ResultT();
     if constexpr (std::is_same_v<ResultT, cl_int>)
       status = result;
     if (status != CL_SUCCESS)
-      fail(std::string(name) + " failed with OpenCL error " + std::to_string(status));
+      fail(std::string(name) + " failed with OpenCL error " +
+           std::to_string(status));
     return result;
   }
 
@@ -136,21 +156,26 @@ private:
 
   /// Having no platform, or no device on one, counts as an error in OpenCL.
   cl_device_id findDevice(cl_device_type type) const {
-    auto *getPlatforms = driver.find<decltype(clGetPlatformIDs)>("clGetPlatformIDs");
+    auto *getPlatforms =
+        driver.find<decltype(clGetPlatformIDs)>("clGetPlatformIDs");
     auto *getDevices = driver.find<decltype(clGetDeviceIDs)>("clGetDeviceIDs");
     std::array<cl_platform_id, 16> platforms{};
-    if (!getPlatforms || !getDevices || getPlatforms(platforms.size(), platforms.data(), nullptr) != CL_SUCCESS)
+    if (!getPlatforms || !getDevices ||
+        getPlatforms(platforms.size(), platforms.data(), nullptr) != CL_SUCCESS)
       return nullptr;
     for (cl_platform_id platform : platforms) {
       cl_device_id candidate = nullptr;
-      if (platform && getDevices(platform, type, 1, &candidate, nullptr) == CL_SUCCESS &&
-          getInfo(candidate, CL_DEVICE_IL_VERSION).find("SPIR-V") != std::string::npos)
+      if (platform &&
+          getDevices(platform, type, 1, &candidate, nullptr) == CL_SUCCESS &&
+          getInfo(candidate, CL_DEVICE_IL_VERSION).find("SPIR-V") !=
+              std::string::npos)
         return candidate;
     }
     return nullptr;
   }
 
-  Driver driver{"libOpenCL.so.1", "install an OpenCL loader, such as ocl-icd-libopencl1"};
+  Driver driver{"libOpenCL.so.1",
+                "install an OpenCL loader, such as ocl-icd-libopencl1"};
   cl_int status = CL_SUCCESS;
   cl_device_id device = nullptr;
   cl_context context = nullptr;

@@ -57,7 +57,8 @@ static State &getState() {
 static Session *getSession() {
   State &state = getState();
   if (!state.session && !hasFailed())
-    if (std::unique_ptr<Device> device = state.wantsOpenCL ? openOpenCL() : openCuda())
+    if (std::unique_ptr<Device> device =
+            state.wantsOpenCL ? openOpenCL() : openCuda())
       state.session.emplace(*device.release());
   return hasFailed() || !state.session ? nullptr : &*state.session;
 }
@@ -86,7 +87,9 @@ void mlir::laneflow::runtime::useDevice(Device *device) {
   state.printsErrors = false;
 }
 
-void Device::encode(const TensorMap &, void *) { fail("this device has no tensor maps"); }
+void Device::encode(const TensorMap &, void *) {
+  fail("this device has no tensor maps");
+}
 
 const char *laneflowTakeError() {
   State &state = getState();
@@ -118,7 +121,9 @@ void *mgpuModuleLoad(const void *data, size_t bytes) {
   return new Module{image};
 }
 
-void *mgpuModuleLoadJIT(const char *text, int) { return mgpuModuleLoad(text, std::strlen(text)); }
+void *mgpuModuleLoadJIT(const char *text, int) {
+  return mgpuModuleLoad(text, std::strlen(text));
+}
 
 void mgpuModuleUnload(void *module) { delete static_cast<Module *>(module); }
 
@@ -130,15 +135,17 @@ void *mgpuModuleGetFunction(void *handle, const char *name) {
   if (!session || !module->loaded)
     return nullptr;
   void *&kernel = module->kernels[name];
-  return kernel ? kernel : kernel = session->device.getKernel(module->loaded, name);
+  return kernel ? kernel
+                : kernel = session->device.getKernel(module->loaded, name);
 }
 
-void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY, intptr_t gridZ,
-                      intptr_t blockX, intptr_t blockY, intptr_t blockZ, int32_t sharedBytes,
-                      void *, void **parameters, void **, size_t) {
+void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY,
+                      intptr_t gridZ, intptr_t blockX, intptr_t blockY,
+                      intptr_t blockZ, int32_t sharedBytes, void *,
+                      void **parameters, void **, size_t) {
   if (Session *session = getSession())
-    session->device.launch(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes,
-                           parameters);
+    session->device.launch(function, {gridX, gridY, gridZ},
+                           {blockX, blockY, blockZ}, sharedBytes, parameters);
 }
 
 void *mgpuStreamCreate() { return nullptr; }
@@ -153,12 +160,15 @@ void mgpuEventDestroy(void *) {}
 void mgpuEventSynchronize(void *) { mgpuStreamSynchronize(nullptr); }
 void mgpuEventRecord(void *, void *) {}
 
-/// Memory that the host shares is host memory, which gets a mirror like any other.
+/// Memory that the host shares is host memory, which gets a mirror like any
+/// other.
 void *mgpuMemAlloc(uint64_t bytes, void *, uint8_t isHostShared) {
   if (isHostShared)
     return std::malloc(bytes);
   Session *session = getSession();
-  void *memory = session ? session->device.allocate(std::max<uint64_t>(bytes, 1)) : nullptr;
+  void *memory = session
+                     ? session->device.allocate(std::max<uint64_t>(bytes, 1))
+                     : nullptr;
   if (memory)
     session->allocations[static_cast<char *>(memory)] = bytes;
   return memory;
@@ -182,33 +192,45 @@ static void fill(void *to, T value, size_t count) {
   std::vector<T> values(count, value);
   mgpuMemcpy(to, values.data(), count * sizeof(T), nullptr);
 }
-void mgpuMemset16(void *to, uint16_t value, size_t count, void *) { fill(to, value, count); }
-void mgpuMemset32(void *to, uint32_t value, size_t count, void *) { fill(to, value, count); }
+void mgpuMemset16(void *to, uint16_t value, size_t count, void *) {
+  fill(to, value, count);
+}
+void mgpuMemset32(void *to, uint32_t value, size_t count, void *) {
+  fill(to, value, count);
+}
 
 /// Mirrors make any host memory usable, registered or not.
 void mgpuMemHostRegisterMemRef(int64_t, void *, int64_t) {}
 void mgpuMemHostUnregisterMemRef(int64_t, void *, int64_t) {}
 
-void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor, int64_t dataType,
-                                     int64_t interleave, int64_t swizzle, int64_t l2Promotion,
+void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor,
+                                     int64_t dataType, int64_t interleave,
+                                     int64_t swizzle, int64_t l2Promotion,
                                      int64_t fill, int64_t *box) {
   // CUDA Driver API, CUtensorMapDataType.
-  constexpr std::array<uint32_t, 13> kElementBytes = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
+  constexpr std::array<uint32_t, 13> kElementBytes = {1, 2, 4, 4, 8, 8, 2,
+                                                      4, 8, 2, 4, 4, 4};
   Session *session = getSession();
   if (!session)
     return nullptr;
   // A memref descriptor: two pointers, the offset, the sizes and the strides.
   const auto *fields = static_cast<const int64_t *>(descriptor);
   const int64_t *sizes = fields + 3, *strides = sizes + rank;
-  if (rank < 1 || rank > TensorMap::kMaxRank || uint64_t(dataType) >= kElementBytes.size() ||
-      strides[rank - 1] != 1) {
-    fail("a tensor map needs 1 to 5 dimensions, of which the last has stride 1");
+  if (rank < 1 || rank > TensorMap::kMaxRank ||
+      uint64_t(dataType) >= kElementBytes.size() || strides[rank - 1] != 1) {
+    fail(
+        "a tensor map needs 1 to 5 dimensions, of which the last has stride 1");
     return nullptr;
   }
 
   uint32_t bytes = kElementBytes[dataType];
-  TensorMap map{static_cast<char **>(descriptor)[1] + fields[2] * bytes, uint32_t(rank), bytes,
-                uint32_t(dataType), uint32_t(interleave), uint32_t(swizzle), uint32_t(l2Promotion),
+  TensorMap map{static_cast<char **>(descriptor)[1] + fields[2] * bytes,
+                uint32_t(rank),
+                bytes,
+                uint32_t(dataType),
+                uint32_t(interleave),
+                uint32_t(swizzle),
+                uint32_t(l2Promotion),
                 uint32_t(fill)};
   for (int64_t dim = 0; dim < rank; ++dim) {
     map.sizes[dim] = sizes[rank - 1 - dim];
@@ -216,7 +238,8 @@ void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor, int64_t dat
     if (dim > 0)
       map.strides[dim - 1] = strides[rank - 1 - dim] * bytes;
   }
-  alignas(Device::kTensorMapBytes) std::array<char, Device::kTensorMapBytes> encoded{};
+  alignas(Device::kTensorMapBytes) std::array<char, Device::kTensorMapBytes>
+      encoded{};
   session->device.encode(map, encoded.data());
   void *&copy = session->tensorMaps[{encoded.data(), encoded.size()}];
   if (!copy) {

@@ -30,8 +30,8 @@ bool runtime::isSpirV(std::string_view image) {
          std::memcmp(image.data(), &kMagic, sizeof(kMagic)) == 0;
 }
 
-std::optional<std::vector<uint32_t>> runtime::getParameterSizes(std::string_view image,
-                                                                std::string_view kernel) {
+std::optional<std::vector<uint32_t>>
+runtime::getParameterSizes(std::string_view image, std::string_view kernel) {
   // The padding lets a short instruction at the end be read like any other.
   size_t size = image.size() / sizeof(uint32_t);
   std::vector<uint32_t> words(size + kHeaderWords);
@@ -46,7 +46,8 @@ std::optional<std::vector<uint32_t>> runtime::getParameterSizes(std::string_view
     length = word[0] >> 16;
     if (length == 0 || at + length > size)
       break;
-    if (opcode == EntryPoint && kernel == reinterpret_cast<const char *>(word + 3))
+    if (opcode == EntryPoint &&
+        kernel == reinterpret_cast<const char *>(word + 3))
       entry = word[2];
     else if (opcode == TypeInt || opcode == TypeFloat || opcode == TypeBool)
       bytes[word[1]] = opcode == TypeBool ? 1 : word[2] / 8;

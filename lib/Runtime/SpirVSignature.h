@@ -12,9 +12,9 @@ namespace mlir::laneflow::runtime {
 
 bool isSpirV(std::string_view image);
 
-/// The size of each parameter in bytes, with 0 for a pointer. OpenCL needs these,
-/// and `mgpuLaunchKernel` is not told them. Nothing if there is no such kernel
-/// or a parameter is neither a number nor a pointer.
+/// The size of each parameter in bytes, with 0 for a pointer. OpenCL needs
+/// these, and `mgpuLaunchKernel` is not told them. Nothing if there is no such
+/// kernel or a parameter is neither a number nor a pointer.
 std::optional<std::vector<uint32_t>> getParameterSizes(std::string_view image,
                                                        std::string_view kernel);
 

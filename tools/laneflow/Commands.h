@@ -8,7 +8,8 @@
 namespace mlir::laneflow::driver {
 
 /// A failure is reported before it is returned.
-LogicalResult compile(ModuleOp module, const LoweringOptions &options, StringRef output);
+LogicalResult compile(ModuleOp module, const LoweringOptions &options,
+                      StringRef output);
 
 /// Whether `compile` knows what to write for this file name.
 bool isKnownOutput(StringRef output);
@@ -18,7 +19,8 @@ struct ExplainOptions {
   std::string value;
   std::optional<unsigned> line;
 };
-LogicalResult explain(ModuleOp module, const LoweringOptions &lowering, const ExplainOptions &options);
+LogicalResult explain(ModuleOp module, const LoweringOptions &lowering,
+                      const ExplainOptions &options);
 
 struct CallOptions {
   ExecutionOptions execution;
@@ -28,7 +30,8 @@ struct CallOptions {
 };
 
 /// Compares `lowered`, which is usually `source` itself, with the source.
-LogicalResult check(ModuleOp source, ModuleOp lowered, CallOptions options, uint64_t seed, bool json);
+LogicalResult check(ModuleOp source, ModuleOp lowered, CallOptions options,
+                    uint64_t seed, bool json);
 LogicalResult run(ModuleOp module, CallOptions options, StringRef folder);
 
 } // namespace mlir::laneflow::driver

@@ -22,21 +22,25 @@ using namespace mlir::laneflow;
 using namespace mlir::laneflow::driver;
 
 bool driver::isKnownOutput(StringRef output) {
-  return llvm::is_contained({".spv", ".ptx", ".cubin", ".mlir", ".so"}, llvm::sys::path::extension(output));
+  return llvm::is_contained({".spv", ".ptx", ".cubin", ".mlir", ".so"},
+                            llvm::sys::path::extension(output));
 }
 
-static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build) {
+static LogicalResult runPasses(ModuleOp module,
+                               function_ref<void(OpPassManager &)> build) {
   PassManager pm(module.getContext());
   build(pm);
   return pm.run(module);
 }
 
-/// A library exports a launcher for each kernel that its own code does not launch.
+/// A library exports a launcher for each kernel that its own code does not
+/// launch.
 static LogicalResult addLaunchers(ModuleOp module) {
   CallGraph calls(module, [](Type) { return false; });
   for (Operation *unit : calls.getUnits())
     if (auto kernel = dyn_cast<gpu::GPUFuncOp>(unit);
-        kernel && kernel.isKernel() && calls.getCallers(unit).empty() && failed(addLauncher(kernel, kernel.getName())))
+        kernel && kernel.isKernel() && calls.getCallers(unit).empty() &&
+        failed(addLauncher(kernel, kernel.getName())))
       return failure();
   return success();
 }
@@ -50,7 +54,8 @@ static LogicalResult emitObject(ModuleOp module, StringRef path) {
   if (!code)
     return failure();
   llvm::orc::JITTargetMachineBuilder builder{llvm::Triple(LLVM_HOST_TRIPLE)};
-  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  builder.setRelocationModel(llvm::Reloc::PIC_)
+      .setCodeModel(llvm::CodeModel::Small);
   auto machine = builder.createTargetMachine();
   if (!machine)
     return fail(toString(machine.takeError()));
@@ -60,48 +65,62 @@ static LogicalResult emitObject(ModuleOp module, StringRef path) {
   SmallString<0> object;
   llvm::raw_svector_ostream os(object);
   llvm::legacy::PassManager passes;
-  (*machine)->addPassesToEmitFile(passes, os, nullptr, llvm::CodeGenFileType::ObjectFile);
+  (*machine)->addPassesToEmitFile(passes, os, nullptr,
+                                  llvm::CodeGenFileType::ObjectFile);
   passes.run(*code);
-  return writeFiles(OutputFile{path.str(), [&](raw_ostream &file) { file << object; }});
+  return writeFiles(
+      OutputFile{path.str(), [&](raw_ostream &file) { file << object; }});
 }
 
 /// Links the runtime in, so that the library needs nothing of Laneflow's.
 static FailureOr<std::string> linkLibrary(ModuleOp module) {
   namespace fs = llvm::sys::fs;
   std::string program = fs::getMainExecutable(nullptr, nullptr);
-  std::string runtime = (llvm::sys::path::parent_path(program) + "/../lib/libLaneflowRuntime.a").str();
+  std::string runtime =
+      (llvm::sys::path::parent_path(program) + "/../lib/libLaneflowRuntime.a")
+          .str();
   llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName("c++");
   if (!compiler)
-    return fail("a .so is linked by 'c++', which is not on PATH; install g++ or clang");
+    return fail(
+        "a .so is linked by 'c++', which is not on PATH; install g++ or clang");
 
   SmallString<128> object, library;
-  if (fs::createTemporaryFile("laneflow", "o", object) || fs::createTemporaryFile("laneflow", "so", library))
-    return fail("cannot create a temporary file; set TMPDIR to a folder that can be written");
+  if (fs::createTemporaryFile("laneflow", "o", object) ||
+      fs::createTemporaryFile("laneflow", "so", library))
+    return fail("cannot create a temporary file; set TMPDIR to a folder that "
+                "can be written");
   llvm::FileRemover removeObject(object), removeLibrary(library);
   if (failed(emitObject(module, object)))
     return failure();
-  if (llvm::sys::ExecuteAndWait(*compiler, {*compiler, "-shared", "-o", library, object, "-Wl,-Bsymbolic,--whole-archive",
-                                            runtime, "-Wl,--no-whole-archive", "-ldl"}) != 0)
+  if (llvm::sys::ExecuteAndWait(*compiler,
+                                {*compiler, "-shared", "-o", library, object,
+                                 "-Wl,-Bsymbolic,--whole-archive", runtime,
+                                 "-Wl,--no-whole-archive", "-ldl"}) != 0)
     return fail("linking with '" + runtime + "' failed");
   auto bytes = llvm::MemoryBuffer::getFile(library);
   if (!bytes)
-    return fail("cannot read the linked library: " + bytes.getError().message());
+    return fail("cannot read the linked library: " +
+                bytes.getError().message());
   return (*bytes)->getBuffer().str();
 }
 
-LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given, StringRef output) {
+LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given,
+                              StringRef output) {
   StringRef suffix = llvm::sys::path::extension(output).drop_front();
   bool isLibrary = suffix == "so", isImage = !isLibrary && suffix != "mlir";
   LoweringOptions options = given;
   options.mergeModules = isImage;
   if ((isLibrary && failed(addLaunchers(module))) ||
-      failed(runPasses(module, [&](OpPassManager &pm) { buildInferencePipeline(pm, options); })))
+      failed(runPasses(module, [&](OpPassManager &pm) {
+        buildInferencePipeline(pm, options);
+      })))
     return failure();
   if (isLibrary)
     stageBuffers(module);
   if (isImage && module.getOps<gpu::GPUModuleOp>().empty())
-    return emitError(module.getLoc()) << "there is no kernel and no parallel loop to compile to ." << suffix
-                                      << "; for host code alone, ask for .so or .mlir";
+    return emitError(module.getLoc())
+           << "there is no kernel and no parallel loop to compile to ."
+           << suffix << "; for host code alone, ask for .so or .mlir";
   if (failed(runPasses(module, [&](OpPassManager &pm) {
         buildDevicePipeline(pm);
         pm.addPass(createEmitBinary({isImage ? suffix.str() : ""}));
@@ -111,7 +130,11 @@ LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given, Str
   FailureOr<std::string> bytes = std::string();
   if (isImage) {
     gpu::BinaryOp binary = *module.getOps<gpu::BinaryOp>().begin();
-    bytes = cast<gpu::ObjectAttr>(binary.getObjects()[0]).getObject().getValue().rtrim(suffix == "ptx" ? StringRef("\0", 1) : "").str();
+    bytes = cast<gpu::ObjectAttr>(binary.getObjects()[0])
+                .getObject()
+                .getValue()
+                .rtrim(suffix == "ptx" ? StringRef("\0", 1) : "")
+                .str();
   } else if (isLibrary) {
     if (failed(convertHostCode(module)))
       return failure();
@@ -121,22 +144,29 @@ LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given, Str
   }
   if (failed(bytes))
     return failure();
-  return writeFiles(OutputFile{output.str(), [&](raw_ostream &os) { os << *bytes; }});
+  return writeFiles(
+      OutputFile{output.str(), [&](raw_ostream &os) { os << *bytes; }});
 }
 
-LogicalResult driver::explain(ModuleOp module, const LoweringOptions &given, const ExplainOptions &options) {
+LogicalResult driver::explain(ModuleOp module, const LoweringOptions &given,
+                              const ExplainOptions &options) {
   Findings findings;
   LoweringOptions lowering = given;
   lowering.findings = &findings;
-  if (failed(runPasses(module, [&](OpPassManager &pm) { buildInferencePipeline(pm, lowering); })))
+  if (failed(runPasses(module, [&](OpPassManager &pm) {
+        buildInferencePipeline(pm, lowering);
+      })))
     return failure();
 
   Explanation explanation(module, std::move(findings));
   explanation.narrow(options.value, options.line);
-  if (explanation.findings.entries.empty() && (options.line || !options.value.empty()))
-    return fail("nothing was decided about that value or line; run explain without it to see what was");
+  if (explanation.findings.entries.empty() &&
+      (options.line || !options.value.empty()))
+    return fail("nothing was decided about that value or line; run explain "
+                "without it to see what was");
   if (options.json)
-    llvm::outs() << llvm::formatv("{0:2}\n", llvm::json::Value(explanation.toJson()));
+    llvm::outs() << llvm::formatv("{0:2}\n",
+                                  llvm::json::Value(explanation.toJson()));
   else
     explanation.print(llvm::outs());
   return success();

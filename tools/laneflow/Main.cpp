@@ -16,67 +16,100 @@ namespace {
 enum ExitStatus : uint8_t { kSuccess = 0, kBadInput = 1, kBadUsage = 2 };
 
 struct CommandLine {
-  cl::SubCommand compile{"compile", "Compile to SPIR-V, PTX, a cubin, MLIR or a shared library"};
-  cl::SubCommand explain{"explain", "Say which mappings and layouts are chosen, and why"};
-  cl::SubCommand check{"check", "Compare the lowered code with its source on seeded inputs"};
+  cl::SubCommand compile{
+      "compile", "Compile to SPIR-V, PTX, a cubin, MLIR or a shared library"};
+  cl::SubCommand explain{"explain",
+                         "Say which mappings and layouts are chosen, and why"};
+  cl::SubCommand check{
+      "check", "Compare the lowered code with its source on seeded inputs"};
   cl::SubCommand run{"run", "Run on .npy files and numbers"};
   cl::SubCommandGroup all{&compile, &explain, &check, &run};
   cl::SubCommandGroup calling{&check, &run};
 
-  cl::opt<std::string> input{cl::Positional, cl::Required, cl::sub(all), cl::desc("<file.mlir, or - for standard input>")};
-  cl::opt<std::string> target{"target", cl::sub(all), cl::value_desc("chip"),
-                              cl::desc("pvc, bmg, sm_80, sm_90 or sm_90a; by default the module's chip")};
-  cl::opt<loops::Policy> policy{"policy", cl::sub(all), cl::desc("How loops are mapped"),
-                                cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
-  cl::opt<xe::OpLevel> opLevel{"op-level", cl::sub(all), cl::desc("Whose work a tile op describes"),
-                               cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
-  cl::opt<bool> reassociate{"reassociate", cl::sub(all), cl::desc("Let sequential float reductions change their order")};
+  cl::opt<std::string> input{cl::Positional, cl::Required, cl::sub(all),
+                             cl::desc("<file.mlir, or - for standard input>")};
+  cl::opt<std::string> target{
+      "target", cl::sub(all), cl::value_desc("chip"),
+      cl::desc(
+          "pvc, bmg, sm_80, sm_90 or sm_90a; by default the module's chip")};
+  cl::opt<loops::Policy> policy{
+      "policy", cl::sub(all), cl::desc("How loops are mapped"),
+      cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
+  cl::opt<xe::OpLevel> opLevel{
+      "op-level", cl::sub(all), cl::desc("Whose work a tile op describes"),
+      cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
+  cl::opt<bool> reassociate{
+      "reassociate", cl::sub(all),
+      cl::desc("Let sequential float reductions change their order")};
 
-  cl::opt<std::string> output{"o", cl::Required, cl::sub(compile), cl::value_desc("file"),
-                              cl::desc("The output: .spv, .ptx, .cubin, .mlir or .so")};
+  cl::opt<std::string> output{
+      "o", cl::Required, cl::sub(compile), cl::value_desc("file"),
+      cl::desc("The output: .spv, .ptx, .cubin, .mlir or .so")};
 
-  cl::opt<bool> json{"json", cl::sub(explain), cl::sub(check), cl::desc("Print JSON")};
-  cl::opt<std::string> value{"value", cl::sub(explain), cl::value_desc("%name"), cl::desc("Only this value")};
-  cl::opt<unsigned> line{"line", cl::sub(explain), cl::desc("Only this line of the input")};
+  cl::opt<bool> json{"json", cl::sub(explain), cl::sub(check),
+                     cl::desc("Print JSON")};
+  cl::opt<std::string> value{"value", cl::sub(explain), cl::value_desc("%name"),
+                             cl::desc("Only this value")};
+  cl::opt<unsigned> line{"line", cl::sub(explain),
+                         cl::desc("Only this line of the input")};
 
-  cl::opt<std::string> entry{"entry", cl::sub(calling), cl::value_desc("name"),
-                             cl::desc("The function or kernel; by default the only public one")};
-  cl::list<int64_t> grid{"grid", cl::sub(calling), cl::CommaSeparated, cl::value_desc("X,Y,Z"),
-                         cl::desc("The grid of a kernel; by default its known_grid_size")};
-  cl::list<std::string> arguments{"arg", cl::sub(calling), cl::value_desc("file.npy or number"),
+  cl::opt<std::string> entry{
+      "entry", cl::sub(calling), cl::value_desc("name"),
+      cl::desc("The function or kernel; by default the only public one")};
+  cl::list<int64_t> grid{
+      "grid", cl::sub(calling), cl::CommaSeparated, cl::value_desc("X,Y,Z"),
+      cl::desc("The grid of a kernel; by default its known_grid_size")};
+  cl::list<std::string> arguments{"arg", cl::sub(calling),
+                                  cl::value_desc("file.npy or number"),
                                   cl::desc("Once for each parameter")};
-  cl::opt<DeviceKind> device{"device", cl::sub(calling), cl::desc("Where kernels run"), cl::init(DeviceKind::Simulator),
-                             cl::values(clEnumValN(DeviceKind::Simulator, "sim", "the simulator"),
-                                        clEnumValN(DeviceKind::Cuda, "cuda", "an NVIDIA GPU"),
-                                        clEnumValN(DeviceKind::OpenCL, "opencl", "an OpenCL device that takes SPIR-V"))};
-  cl::opt<double> timeout{"timeout", cl::sub(calling), cl::init(20), cl::value_desc("seconds"),
-                          cl::desc("Stop if no block of threads finishes for this long (default 20)")};
-  cl::list<std::string> libraries{"shared-libs", cl::sub(calling), cl::CommaSeparated, cl::value_desc("file.so"),
-                                  cl::desc("Libraries with host functions that the module declares")};
+  cl::opt<DeviceKind> device{
+      "device", cl::sub(calling), cl::desc("Where kernels run"),
+      cl::init(DeviceKind::Simulator),
+      cl::values(clEnumValN(DeviceKind::Simulator, "sim", "the simulator"),
+                 clEnumValN(DeviceKind::Cuda, "cuda", "an NVIDIA GPU"),
+                 clEnumValN(DeviceKind::OpenCL, "opencl",
+                            "an OpenCL device that takes SPIR-V"))};
+  cl::opt<double> timeout{
+      "timeout", cl::sub(calling), cl::init(20), cl::value_desc("seconds"),
+      cl::desc(
+          "Stop if no block of threads finishes for this long (default 20)")};
+  cl::list<std::string> libraries{
+      "shared-libs", cl::sub(calling), cl::CommaSeparated,
+      cl::value_desc("file.so"),
+      cl::desc("Libraries with host functions that the module declares")};
 
-  cl::opt<uint64_t> seed{"seed", cl::sub(check), cl::init(1), cl::desc("The seed of the inputs")};
-  cl::opt<std::string> lowered{"lowered", cl::sub(check), cl::value_desc("file.mlir"),
-                               cl::desc("Lower this transformed copy of the source in its place")};
-  cl::opt<std::string> folder{"out", cl::Required, cl::sub(run), cl::value_desc("folder"),
+  cl::opt<uint64_t> seed{"seed", cl::sub(check), cl::init(1),
+                         cl::desc("The seed of the inputs")};
+  cl::opt<std::string> lowered{
+      "lowered", cl::sub(check), cl::value_desc("file.mlir"),
+      cl::desc("Lower this transformed copy of the source in its place")};
+  cl::opt<std::string> folder{"out", cl::Required, cl::sub(run),
+                              cl::value_desc("folder"),
                               cl::desc("Receives argN.npy and resultN.npy")};
 };
 } // namespace
 
 static LogicalResult checkUsage(const CommandLine &options) {
-  if (llvm::none_of(options.all.getSubCommands(), [](cl::SubCommand *command) { return bool(*command); }))
-    return fail("name a command: compile, explain, check or run; see laneflow --help");
+  if (llvm::none_of(options.all.getSubCommands(),
+                    [](cl::SubCommand *command) { return bool(*command); }))
+    return fail(
+        "name a command: compile, explain, check or run; see laneflow --help");
   if (!options.target.empty() && !lookupChip(options.target))
-    return fail("unknown --target '" + options.target + "'; use one of " + listChips());
+    return fail("unknown --target '" + options.target + "'; use one of " +
+                listChips());
   if (options.compile && !isKnownOutput(options.output))
-    return fail("cannot tell what to write to '" + options.output + "'; end it in .spv, .ptx, .cubin, .mlir or .so");
-  if (!options.grid.empty() && (options.grid.size() != 3 || *llvm::min_element(options.grid) < 1))
+    return fail("cannot tell what to write to '" + options.output +
+                "'; end it in .spv, .ptx, .cubin, .mlir or .so");
+  if (!options.grid.empty() &&
+      (options.grid.size() != 3 || *llvm::min_element(options.grid) < 1))
     return fail("--grid takes three positive numbers, as in --grid 4,2,1");
   if (!(options.timeout > 0))
     return fail("--timeout takes a positive number of seconds");
   return success();
 }
 
-static OwningOpRef<ModuleOp> parse(StringRef path, llvm::SourceMgr &sources, MLIRContext &context) {
+static OwningOpRef<ModuleOp> parse(StringRef path, llvm::SourceMgr &sources,
+                                   MLIRContext &context) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file) {
     (void)fail("cannot read '" + path + "': " + file.getError().message());
@@ -88,8 +121,11 @@ static OwningOpRef<ModuleOp> parse(StringRef path, llvm::SourceMgr &sources, MLI
     return nullptr;
   }
   text.consume_front("\xEF\xBB\xBF");
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
-  return parseSourceString<ModuleOp>(sources.getMemoryBuffer(sources.getNumBuffers())->getBuffer(), &context, name);
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name),
+                             {});
+  return parseSourceString<ModuleOp>(
+      sources.getMemoryBuffer(sources.getNumBuffers())->getBuffer(), &context,
+      name);
 }
 
 static LogicalResult dispatch(const CommandLine &options) {
@@ -103,32 +139,47 @@ static LogicalResult dispatch(const CommandLine &options) {
   if (!module)
     return failure();
 
-  LoweringOptions lowering{options.target, std::nullopt, options.policy, options.opLevel, options.reassociate};
+  LoweringOptions lowering{options.target, std::nullopt, options.policy,
+                           options.opLevel, options.reassociate};
   if (options.compile)
     return compile(*module, lowering, options.output);
   if (options.explain)
     return explain(*module, lowering,
                    {options.json, options.value,
-                    options.line.getNumOccurrences() ? std::optional<unsigned>(options.line) : std::nullopt});
+                    options.line.getNumOccurrences()
+                        ? std::optional<unsigned>(options.line)
+                        : std::nullopt});
 
-  CallOptions call{{lowering, StringRef(options.entry).ltrim('@').str(), llvm::to_vector<3>(options.grid),
-                    options.device, {options.libraries.begin(), options.libraries.end()}},
-                   {options.arguments.begin(), options.arguments.end()}, options.timeout};
+  CallOptions call{{lowering,
+                    StringRef(options.entry).ltrim('@').str(),
+                    llvm::to_vector<3>(options.grid),
+                    options.device,
+                    {options.libraries.begin(), options.libraries.end()}},
+                   {options.arguments.begin(), options.arguments.end()},
+                   options.timeout};
   if (options.run)
     return run(*module, call, options.folder);
   OwningOpRef<ModuleOp> lowered;
-  if (!options.lowered.empty() && !(lowered = parse(options.lowered, sources, context)))
+  if (!options.lowered.empty() &&
+      !(lowered = parse(options.lowered, sources, context)))
     return failure();
-  return check(*module, lowered ? *lowered : *module, call, options.seed, options.json);
+  return check(*module, lowered ? *lowered : *module, call, options.seed,
+               options.json);
 }
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg("This is a bug in Laneflow. Please report it with the input and this output.\n");
+  llvm::setBugReportMsg("This is a bug in Laneflow. Please report it with the "
+                        "input and this output.\n");
   cl::HideUnrelatedOptions(ArrayRef<const cl::OptionCategory *>());
   CommandLine options;
-  cl::SetVersionPrinter([](raw_ostream &os) { os << "laneflow " LANEFLOW_VERSION " (MLIR " LLVM_VERSION_STRING ")\n"; });
-  if (!cl::ParseCommandLineOptions(argc, argv, "Infers loop mappings and tile layouts, and compiles for GPUs\n", &llvm::errs()) ||
+  cl::SetVersionPrinter([](raw_ostream &os) {
+    os << "laneflow " LANEFLOW_VERSION " (MLIR " LLVM_VERSION_STRING ")\n";
+  });
+  if (!cl::ParseCommandLineOptions(
+          argc, argv,
+          "Infers loop mappings and tile layouts, and compiles for GPUs\n",
+          &llvm::errs()) ||
       failed(checkUsage(options)))
     return kBadUsage;
   return failed(dispatch(options)) ? kBadInput : kSuccess;

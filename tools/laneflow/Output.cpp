@@ -20,14 +20,17 @@ LogicalResult driver::writeFiles(ArrayRef<OutputFile> files) {
   LogicalResult result = success();
   auto note = [&](const OutputFile &file, llvm::Error error) {
     if (error)
-      result = fail("cannot write '" + file.path + "': " + toString(std::move(error)));
+      result = fail("cannot write '" + file.path +
+                    "': " + toString(std::move(error)));
   };
   for (const OutputFile &file : files) {
-    llvm::Expected<TempFile> draft = TempFile::create(file.path + ".%%%%%%.part");
+    llvm::Expected<TempFile> draft =
+        TempFile::create(file.path + ".%%%%%%.part");
     note(file, draft.takeError());
     if (failed(result))
       break;
-    llvm::raw_fd_ostream os(drafts.emplace_back(std::move(*draft)).FD, /*shouldClose=*/false);
+    llvm::raw_fd_ostream os(drafts.emplace_back(std::move(*draft)).FD,
+                            /*shouldClose=*/false);
     file.write(os);
     os.flush();
     note(file, llvm::errorCodeToError(os.error()));

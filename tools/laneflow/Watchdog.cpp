@@ -11,13 +11,17 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::driver;
 
-static constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+static constexpr std::array kSignals = {SIGSEGV, SIGBUS,  SIGFPE,
+                                        SIGILL,  SIGABRT, SIGTRAP};
 
 static void onSignal(int signal) {
-  StringRef text = signal == SIGFPE    ? "laneflow: error: the program divided an integer by zero\n"
-                   : signal == SIGABRT ? "laneflow: error: the program aborted\n"
-                                       : "laneflow: error: the program crashed; its host code may access "
-                                         "memory out of bounds, or it may recurse without end\n";
+  StringRef text =
+      signal == SIGFPE
+          ? "laneflow: error: the program divided an integer by zero\n"
+      : signal == SIGABRT
+          ? "laneflow: error: the program aborted\n"
+          : "laneflow: error: the program crashed; its host code may access "
+            "memory out of bounds, or it may recurse without end\n";
   std::ignore = write(STDERR_FILENO, text.data(), text.size());
   _exit(1);
 }
@@ -38,19 +42,27 @@ static void swapHandlers() {
   }
 }
 
-static void watch(const std::future<void> &stop, Heartbeat &heartbeat, double seconds) {
+static void watch(const std::future<void> &stop, Heartbeat &heartbeat,
+                  double seconds) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = Clock::now(), lastBeat = start;
   uint64_t beats = heartbeat.beats;
-  while (stop.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) {
+  while (stop.wait_for(std::chrono::milliseconds(50)) ==
+         std::future_status::timeout) {
     if (uint64_t now = heartbeat.beats; std::exchange(beats, now) != now)
       lastBeat = Clock::now();
     // The reference has no blocks, and may take as long as the simulator did.
-    if (Clock::now() - lastBeat < std::chrono::duration<double>(seconds) + (heartbeat.kernel ? Clock::duration() : lastBeat - start))
+    if (Clock::now() - lastBeat <
+        std::chrono::duration<double>(seconds) +
+            (heartbeat.kernel ? Clock::duration() : lastBeat - start))
       continue;
-    std::string message = llvm::formatv("did not finish in {0:F1} s and may never end; if it is only slow, raise --timeout", seconds);
+    std::string message =
+        llvm::formatv("did not finish in {0:F1} s and may never end; if it is "
+                      "only slow, raise --timeout",
+                      seconds);
     if (const void *kernel = heartbeat.kernel)
-      emitError(Location::getFromOpaquePointer(kernel)) << "a block of this kernel " << message;
+      emitError(Location::getFromOpaquePointer(kernel))
+          << "a block of this kernel " << message;
     else
       (void)fail("the program " + message);
     _exit(1);

@@ -18,11 +18,13 @@ public:
   /// Whether arrays can hold this element type.
   static bool supports(Type element);
 
-  /// A zeroed array of `shape` that can be passed as a `type`, which is a scalar,
-  /// a tensor or a memref. Strides that the type leaves open are row-major.
+  /// A zeroed array of `shape` that can be passed as a `type`, which is a
+  /// scalar, a tensor or a memref. Strides that the type leaves open are
+  /// row-major.
   static llvm::Expected<Array> create(Type type, ArrayRef<int64_t> shape);
   /// A copy of what a memref descriptor of this type describes.
-  static llvm::Expected<Array> copyOf(MemRefType type, ArrayRef<int64_t> descriptor);
+  static llvm::Expected<Array> copyOf(MemRefType type,
+                                      ArrayRef<int64_t> descriptor);
   Array clone() const;
 
   Type getElementType() const { return element; }
@@ -54,7 +56,8 @@ private:
   std::unique_ptr<llvm::WritableMemoryBuffer> storage;
 };
 
-/// Reads a NumPy file as a value of `type`. bf16 and tf32 are stored as float32.
+/// Reads a NumPy file as a value of `type`. bf16 and tf32 are stored as
+/// float32.
 llvm::Expected<Array> readNpy(StringRef path, Type type);
 void writeNpy(const Array &array, raw_ostream &os);
 

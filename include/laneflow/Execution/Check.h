@@ -11,7 +11,8 @@ namespace mlir::laneflow {
 /// element, and integers stay small enough to be indices if any is used as one.
 /// `trial` picks the size of dynamic dimensions: first a multiple of 8, then an
 /// odd one.
-llvm::Expected<std::vector<Array>> makeInputs(ModuleOp module, FunctionType type, uint64_t seed,
+llvm::Expected<std::vector<Array>> makeInputs(ModuleOp module,
+                                              FunctionType type, uint64_t seed,
                                               unsigned trial = 0);
 
 struct CheckResult {
@@ -22,10 +23,11 @@ struct CheckResult {
 };
 
 /// Runs `lowered` and `reference`, which was made from `source`, on the same
-/// arguments, and compares every buffer and result. Without `arguments` it makes
-/// up some. Fails, after a diagnostic, if either program faults.
-FailureOr<CheckResult> check(ModuleOp source, Program &lowered, Program &reference, uint64_t seed,
-                             std::optional<ArrayRef<Array>> arguments = std::nullopt);
+/// arguments, and compares every buffer and result. Without `arguments` it
+/// makes up some. Fails, after a diagnostic, if either program faults.
+FailureOr<CheckResult>
+check(ModuleOp source, Program &lowered, Program &reference, uint64_t seed,
+      std::optional<ArrayRef<Array>> arguments = std::nullopt);
 
 } // namespace mlir::laneflow
 

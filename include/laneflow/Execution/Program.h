@@ -17,7 +17,8 @@ enum class DeviceKind : uint8_t { Simulator, Cuda, OpenCL };
 
 struct ExecutionOptions {
   LoweringOptions lowering;
-  /// By default the only public function that nothing calls, or the only kernel.
+  /// By default the only public function that nothing calls, or the only
+  /// kernel.
   std::string entry;
   /// For an entry that is a kernel; by default its `known_grid_size`.
   SmallVector<int64_t, 3> grid;
@@ -29,11 +30,14 @@ struct ExecutionOptions {
 
 class Program {
 public:
-  /// Compiles a copy of `source` as `laneflow compile` would. Null after an error.
-  static std::unique_ptr<Program> lower(ModuleOp source, const ExecutionOptions &options);
+  /// Compiles a copy of `source` as `laneflow compile` would. Null after an
+  /// error.
+  static std::unique_ptr<Program> lower(ModuleOp source,
+                                        const ExecutionOptions &options);
   /// Compiles a copy of `source` as it is written: loops run in order and tile
   /// ops on whole tiles, whatever their mappings and layouts say.
-  static std::unique_ptr<Program> interpret(ModuleOp source, const ExecutionOptions &options);
+  static std::unique_ptr<Program> interpret(ModuleOp source,
+                                            const ExecutionOptions &options);
   ~Program();
 
   /// The type of the entry as the source declares it.
@@ -46,8 +50,10 @@ public:
 
 private:
   explicit Program(Location loc);
-  static std::unique_ptr<Program> build(ModuleOp source, const ExecutionOptions &options, bool isReference);
-  LogicalResult openDevice(ModuleOp module, const ExecutionOptions &options, bool isReference);
+  static std::unique_ptr<Program>
+  build(ModuleOp source, const ExecutionOptions &options, bool isReference);
+  LogicalResult openDevice(ModuleOp module, const ExecutionOptions &options,
+                           bool isReference);
 
   Location loc;
   FunctionType type;

@@ -68,8 +68,8 @@ public:
 
   void *loadModule(std::string_view image) override;
   void *getKernel(void *module, const std::string &name) override;
-  void launch(void *kernel, runtime::Dim3 grid, runtime::Dim3 block, int32_t sharedBytes,
-              void **parameters) override;
+  void launch(void *kernel, runtime::Dim3 grid, runtime::Dim3 block,
+              int32_t sharedBytes, void **parameters) override;
   void synchronize() override {}
   void *allocate(size_t bytes) override;
   void release(void *memory) override;

@@ -10,7 +10,8 @@ namespace mlir::laneflow {
 
 /// Adds a host function `name` with the parameters of a kernel, which launches
 /// it with its `known_block_size` on `grid`, or else on its `known_grid_size`.
-LogicalResult addLauncher(gpu::GPUFuncOp kernel, StringRef name, ArrayRef<int64_t> grid = {});
+LogicalResult addLauncher(gpu::GPUFuncOp kernel, StringRef name,
+                          ArrayRef<int64_t> grid = {});
 
 /// Makes launches take device mirrors of host buffers, and tells the runtime
 /// before the host touches a buffer again. Kernels must be outlined but not yet

@@ -13,7 +13,8 @@ namespace mlir::laneflow::runtime {
 
 using Dim3 = std::array<int64_t, 3>;
 
-/// The arguments of `cuTensorMapEncodeTiled`, with the innermost dimension first.
+/// The arguments of `cuTensorMapEncodeTiled`, with the innermost dimension
+/// first.
 struct TensorMap {
   static constexpr int kMaxRank = 5;
 
@@ -34,7 +35,8 @@ public:
   virtual void *loadModule(std::string_view image) = 0;
   virtual void *getKernel(void *module, const std::string &name) = 0;
   /// `parameters` points to the value of each of the kernel's parameters.
-  virtual void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes, void **parameters) = 0;
+  virtual void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes,
+                      void **parameters) = 0;
   virtual void synchronize() = 0;
 
   /// Aligned to at least 128 bytes.

@@ -36,9 +36,10 @@ void *mgpuModuleLoad(const void *data, size_t bytes);
 void *mgpuModuleLoadJIT(const char *text, int optLevel);
 void mgpuModuleUnload(void *module);
 void *mgpuModuleGetFunction(void *module, const char *name);
-void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY, intptr_t gridZ,
-                      intptr_t blockX, intptr_t blockY, intptr_t blockZ, int32_t sharedBytes,
-                      void *stream, void **parameters, void **extra, size_t numParameters);
+void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY,
+                      intptr_t gridZ, intptr_t blockX, intptr_t blockY,
+                      intptr_t blockZ, int32_t sharedBytes, void *stream,
+                      void **parameters, void **extra, size_t numParameters);
 
 void *mgpuStreamCreate(void);
 void mgpuStreamDestroy(void *stream);
@@ -54,13 +55,16 @@ void mgpuMemFree(void *memory, void *stream);
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream);
 void mgpuMemset16(void *to, uint16_t value, size_t count, void *stream);
 void mgpuMemset32(void *to, uint32_t value, size_t count, void *stream);
-void mgpuMemHostRegisterMemRef(int64_t rank, void *descriptor, int64_t elementBytes);
-void mgpuMemHostUnregisterMemRef(int64_t rank, void *descriptor, int64_t elementBytes);
+void mgpuMemHostRegisterMemRef(int64_t rank, void *descriptor,
+                               int64_t elementBytes);
+void mgpuMemHostUnregisterMemRef(int64_t rank, void *descriptor,
+                                 int64_t elementBytes);
 
 /// The enumerations are those of `cuTensorMapEncodeTiled`. `box` is in the
 /// order of the memref's dimensions. The map lives in device memory.
-void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor, int64_t dataType,
-                                     int64_t interleave, int64_t swizzle, int64_t l2Promotion,
+void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor,
+                                     int64_t dataType, int64_t interleave,
+                                     int64_t swizzle, int64_t l2Promotion,
                                      int64_t fill, int64_t *box);
 
 #ifdef __cplusplus

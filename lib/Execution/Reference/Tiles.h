@@ -18,26 +18,33 @@ namespace mlir::laneflow::reference {
 
 using Point = SmallVector<Value>;
 
-/// The memref or index that stands for a tile or a descriptor; null for other types.
+/// The memref or index that stands for a tile or a descriptor; null for other
+/// types.
 Type getStandIn(Type type);
 
 class TileInterpreter : public ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
 
-  /// Emits the meaning of `op` at the insertion point, and replaces its results.
+  /// Emits the meaning of `op` at the insertion point, and replaces its
+  /// results.
   LogicalResult interpret(Operation *op);
 
 private:
   // Tiles.cpp
-  Value constant(int64_t number) { return arith::ConstantIndexOp::create(*this, number); }
+  Value constant(int64_t number) {
+    return arith::ConstantIndexOp::create(*this, number);
+  }
   Value toValue(OpFoldResult mixed);
   Value add(Value a, Value c) { return arith::AddIOp::create(*this, a, c); }
   Value mul(Value a, Value c) { return arith::MulIOp::create(*this, a, c); }
   Value both(Value a, Value c) { return arith::AndIOp::create(*this, a, c); }
-  Value below(Value a, Value c) { return arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, a, c); }
+  Value below(Value a, Value c) {
+    return arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, a, c);
+  }
   Value retype(Value value, Type type);
-  Value choose(Value condition, function_ref<Value()> ifTrue, function_ref<Value()> ifFalse);
+  Value choose(Value condition, function_ref<Value()> ifTrue,
+               function_ref<Value()> ifFalse);
   void when(Value condition, function_ref<void()> body);
 
   /// An element of a tile; a scalar is the same everywhere.
@@ -50,8 +57,10 @@ private:
 
   bool interpretVectorOp(Operation *op);
   void interpretElementwise(Operation *op);
-  void interpretReduction(Operation *op, vector::CombiningKind kind, Value init, ArrayRef<int64_t> dims);
-  void interpretInsert(Value result, Value source, Value dest, ArrayRef<OpFoldResult> offsets);
+  void interpretReduction(Operation *op, vector::CombiningKind kind, Value init,
+                          ArrayRef<int64_t> dims);
+  void interpretInsert(Value result, Value source, Value dest,
+                       ArrayRef<OpFoldResult> offsets);
   void interpretBitCast(Value result, Value source);
   LogicalResult interpretOnVectors(Operation *op);
 
@@ -63,9 +72,12 @@ private:
   Value field(Value descriptor, int64_t number);
   void setFields(Value result, ValueRange fields);
   /// Whether an element of a block exists, and its address.
-  std::pair<Value, Value> locate(Value descriptor, ArrayRef<OpFoldResult> offsets, ValueRange point);
-  Value locateScattered(Value memory, Value offsets, Type element, const Point &point);
-  Value locateShared(Value memory, ArrayRef<OpFoldResult> offsets, const Point &point);
+  std::pair<Value, Value>
+  locate(Value descriptor, ArrayRef<OpFoldResult> offsets, ValueRange point);
+  Value locateScattered(Value memory, Value offsets, Type element,
+                        const Point &point);
+  Value locateShared(Value memory, ArrayRef<OpFoldResult> offsets,
+                     const Point &point);
   void interpret(xegpu::CreateNdDescOp op);
   void interpret(xegpu::LoadNdOp op);
   void interpret(xegpu::DpasOp op);

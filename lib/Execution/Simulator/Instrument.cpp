@@ -10,7 +10,9 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::sim;
 
-static void onAccess(Machine *machine, Site *site, char *address) { machine->access(*site, address); }
+static void onAccess(Machine *machine, Site *site, char *address) {
+  machine->access(*site, address);
+}
 
 static void onOp(Machine *machine, Site *site, uint64_t *words) {
   machine->getThread().words = words;
@@ -32,7 +34,8 @@ static std::string getLibmName(StringRef name) {
 template <typename T>
 static Behaviour compute(T (*function)(T, T), unsigned numOperands) {
   return [=](Machine &, Site &, Frame frame) {
-    *frame.as<T>(numOperands) = function(*frame.as<T>(0), *frame.as<T>(numOperands - 1));
+    *frame.as<T>(numOperands) =
+        function(*frame.as<T>(0), *frame.as<T>(numOperands - 1));
   };
 }
 
@@ -43,15 +46,20 @@ static Behaviour getLibraryBehaviour(LLVM::CallOp call) {
   if (name == "rsqrtf")
     return compute<float>([](float x, float) { return 1 / std::sqrt(x); }, 1);
   if (name == "rsqrt")
-    return compute<double>([](double x, double) { return 1 / std::sqrt(x); }, 1);
+    return compute<double>([](double x, double) { return 1 / std::sqrt(x); },
+                           1);
   if (name == "powif")
-    return [](Machine &, Site &, Frame f) { *f.as<float>(2) = std::pow(*f.as<float>(0), float(int32_t(f[1]))); };
+    return [](Machine &, Site &, Frame f) {
+      *f.as<float>(2) = std::pow(*f.as<float>(0), float(int32_t(f[1])));
+    };
   if (callee == "malloc")
     return [](Machine &machine, Site &, Frame frame) {
-      // The reference makes a buffer for every tile, and frees them with the block.
-      *frame.as<void *>(1) = machine.mode == Simulator::Mode::Plain
-                                 ? machine.scratch.Allocate(frame[0], llvm::Align(64))
-                                 : machine.memory.allocate(frame[0]);
+      // The reference makes a buffer for every tile, and frees them with the
+      // block.
+      *frame.as<void *>(1) =
+          machine.mode == Simulator::Mode::Plain
+              ? machine.scratch.Allocate(frame[0], llvm::Align(64))
+              : machine.memory.allocate(frame[0]);
     };
   if (callee == "free")
     return [](Machine &, Site &, Frame) {};
@@ -63,17 +71,22 @@ class Instrumenter {
 public:
   Instrumenter(ModuleOp module, Machine &machine)
       : module(module), machine(machine), symbols(module), layout(module),
-        b(module.getLoc(), module.getContext()), pointer(LLVM::LLVMPointerType::get(module.getContext())) {}
+        b(module.getLoc(), module.getContext()),
+        pointer(LLVM::LLVMPointerType::get(module.getContext())) {}
 
   FailureOr<std::vector<Variable>> run();
 
 private:
-  Value getConstant(int64_t number) { return LLVM::ConstantOp::create(b, b.getI64Type(), number); }
+  Value getConstant(int64_t number) {
+    return LLVM::ConstantOp::create(b, b.getI64Type(), number);
+  }
   Value getPointer(const void *address) {
-    return LLVM::IntToPtrOp::create(b, pointer, getConstant(reinterpret_cast<intptr_t>(address)));
+    return LLVM::IntToPtrOp::create(
+        b, pointer, getConstant(reinterpret_cast<intptr_t>(address)));
   }
   void callBack(const void *hook, Site &site, Value argument);
-  void watch(Operation *op, Value address, Type type, Access access, std::optional<uint64_t> alignment);
+  void watch(Operation *op, Value address, Type type, Access access,
+             std::optional<uint64_t> alignment);
   void replace(Operation *op, Behaviour behaviour);
   LogicalResult visit(Operation *op);
   Variable expose(LLVM::GlobalOp global);
@@ -93,20 +106,28 @@ private:
 void Instrumenter::callBack(const void *hook, Site &site, Value argument) {
   if (argument.getType() != pointer)
     argument = LLVM::AddrSpaceCastOp::create(b, pointer, argument);
-  auto type = LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()), {pointer, pointer, pointer});
-  LLVM::CallOp::create(b, type, ValueRange{getPointer(hook), getPointer(&machine), getPointer(&site), argument});
+  auto type = LLVM::LLVMFunctionType::get(
+      LLVM::LLVMVoidType::get(b.getContext()), {pointer, pointer, pointer});
+  LLVM::CallOp::create(b, type,
+                       ValueRange{getPointer(hook), getPointer(&machine),
+                                  getPointer(&site), argument});
 }
 
 void Instrumenter::watch(Operation *op, Value address, Type type, Access access,
                          std::optional<uint64_t> alignment) {
-  if (machine.mode == Simulator::Mode::Plain || address.getDefiningOp<LLVM::AllocaOp>())
+  if (machine.mode == Simulator::Mode::Plain ||
+      address.getDefiningOp<LLVM::AllocaOp>())
     return;
   Site &site = machine.addSite(op->getLoc());
   site.access = access;
   auto vector = dyn_cast<VectorType>(type);
-  site.bytes = vector ? llvm::divideCeil(vector.getNumElements() * layout.getTypeSizeInBits(vector.getElementType()), 8)
+  site.bytes = vector ? llvm::divideCeil(vector.getNumElements() *
+                                             layout.getTypeSizeInBits(
+                                                 vector.getElementType()),
+                                         8)
                       : layout.getTypeSize(type);
-  site.alignment = alignment.value_or(type.isIntOrFloat() ? llvm::bit_floor(site.bytes) : 1);
+  site.alignment =
+      alignment.value_or(type.isIntOrFloat() ? llvm::bit_floor(site.bytes) : 1);
   callBack(reinterpret_cast<const void *>(onAccess), site, address);
 }
 
@@ -117,17 +138,21 @@ void Instrumenter::replace(Operation *op, Behaviour behaviour) {
   auto place = [&](Type type) -> Value {
     site.offsets.push_back(words);
     words += llvm::divideCeil(layout.getTypeSize(type), 8);
-    return LLVM::GEPOp::create(b, pointer, b.getI64Type(), frame,
-                               ArrayRef<LLVM::GEPArg>{int32_t(site.offsets.back())});
+    return LLVM::GEPOp::create(
+        b, pointer, b.getI64Type(), frame,
+        ArrayRef<LLVM::GEPArg>{int32_t(site.offsets.back())});
   };
   for (Value operand : op->getOperands()) {
-    if (operand.getType().isInteger() && operand.getType().getIntOrFloatBitWidth() < 64)
+    if (operand.getType().isInteger() &&
+        operand.getType().getIntOrFloatBitWidth() < 64)
       operand = LLVM::ZExtOp::create(b, b.getI64Type(), operand);
-    LLVM::StoreOp::create(b, operand, place(operand.getType()), /*alignment=*/8);
+    LLVM::StoreOp::create(b, operand, place(operand.getType()),
+                          /*alignment=*/8);
   }
   callBack(reinterpret_cast<const void *>(onOp), site, frame);
   for (Value result : op->getResults())
-    result.replaceAllUsesWith(LLVM::LoadOp::create(b, result.getType(), place(result.getType()), /*alignment=*/8));
+    result.replaceAllUsesWith(LLVM::LoadOp::create(
+        b, result.getType(), place(result.getType()), /*alignment=*/8));
   frameWords = std::max(frameWords, words);
   op->erase();
 }
@@ -136,13 +161,16 @@ LogicalResult Instrumenter::visit(Operation *op) {
   b.setLoc(op->getLoc());
   b.setInsertionPoint(op);
   auto call = dyn_cast<LLVM::CallOp>(op);
-  auto callee = call ? symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or("")) : nullptr;
+  auto callee =
+      call ? symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""))
+           : nullptr;
   if (call)
     call.setCConv(LLVM::CConv::C);
   if (callee && !callee.isExternal())
     return success();
 
-  Behaviour behaviour = machine.chip.isIntel() ? getIntelBehaviour(op) : getNvidiaBehaviour(op);
+  Behaviour behaviour =
+      machine.chip.isIntel() ? getIntelBehaviour(op) : getNvidiaBehaviour(op);
   if (!behaviour && call)
     behaviour = getLibraryBehaviour(call);
   if (behaviour) {
@@ -157,20 +185,27 @@ LogicalResult Instrumenter::visit(Operation *op) {
     call.setCallee(name);
     return success();
   }
-  if (call || isa<LLVM::InlineAsmOp>(op) || !isa<LLVM::LLVMDialect>(op->getDialect()))
-    return emitError(op->getLoc()) << "the simulator has no model of '"
+  if (call || isa<LLVM::InlineAsmOp>(op) ||
+      !isa<LLVM::LLVMDialect>(op->getDialect()))
+    return emitError(op->getLoc())
+           << "the simulator has no model of '"
            << (callee ? callee.getName() : op->getName().getStringRef())
            << "'; give it a body or run it with --device";
 
   llvm::TypeSwitch<Operation *>(op)
-      .Case([&](LLVM::LoadOp load) { watch(op, load.getAddr(), load.getType(), Access::Read, load.getAlignment());
-        load.setAlignment(1); })
+      .Case([&](LLVM::LoadOp load) {
+        watch(op, load.getAddr(), load.getType(), Access::Read,
+              load.getAlignment());
+        load.setAlignment(1);
+      })
       .Case([&](LLVM::StoreOp store) {
-        watch(op, store.getAddr(), store.getValue().getType(), Access::Write, store.getAlignment());
+        watch(op, store.getAddr(), store.getValue().getType(), Access::Write,
+              store.getAlignment());
         store.setAlignment(1);
       })
       .Case<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>([&](auto atomic) {
-        watch(op, atomic.getPtr(), atomic.getVal().getType(), Access::Atomic, {});
+        watch(op, atomic.getPtr(), atomic.getVal().getType(), Access::Atomic,
+              {});
         atomic.removeSyncscopeAttr();
       });
   return success();
@@ -179,13 +214,15 @@ LogicalResult Instrumenter::visit(Operation *op) {
 /// Each variable gets unused bytes behind it, so that an overrun is seen.
 Variable Instrumenter::expose(LLVM::GlobalOp global) {
   constexpr unsigned kShared = 3, kGuardBytes = 4096, kAlignment = 1024;
-  Variable variable{("laneflow.address." + global.getName()).str(), layout.getTypeSize(global.getType()),
+  Variable variable{("laneflow.address." + global.getName()).str(),
+                    layout.getTypeSize(global.getType()),
                     global.getAddrSpace() == kShared};
   global.setDsoLocal(false);
   if (variable.isShared) {
     // Dynamic shared memory is declared with no size.
     variable.bytes = variable.bytes ? variable.bytes : 227 * 1024;
-    auto type = LLVM::LLVMArrayType::get(b.getI8Type(), variable.bytes + kGuardBytes);
+    auto type =
+        LLVM::LLVMArrayType::get(b.getI8Type(), variable.bytes + kGuardBytes);
     global.setGlobalType(type);
     global.setLinkage(LLVM::Linkage::Internal);
     global.setAlignment(kAlignment);
@@ -193,9 +230,13 @@ Variable Instrumenter::expose(LLVM::GlobalOp global) {
     global.getInitializerRegion().getBlocks().clear();
   }
   b.setInsertionPointToEnd(module.getBody());
-  auto getter = LLVM::LLVMFuncOp::create(b, variable.getter, LLVM::LLVMFunctionType::get(b.getI64Type(), {}));
+  auto getter = LLVM::LLVMFuncOp::create(
+      b, variable.getter, LLVM::LLVMFunctionType::get(b.getI64Type(), {}));
   b.setInsertionPointToEnd(getter.addEntryBlock(b));
-  LLVM::ReturnOp::create(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), LLVM::AddressOfOp::create(b, global)).getResult());
+  LLVM::ReturnOp::create(
+      b, LLVM::PtrToIntOp::create(b, b.getI64Type(),
+                                  LLVM::AddressOfOp::create(b, global))
+             .getResult());
   return variable;
 }
 
@@ -205,10 +246,12 @@ FailureOr<std::vector<Variable>> Instrumenter::run() {
     function->setDiscardableAttrs(ArrayRef<NamedAttribute>());
     if (function.isExternal())
       continue;
-    auto ops = llvm::to_vector(llvm::make_pointer_range(function.getBody().getOps()));
+    auto ops =
+        llvm::to_vector(llvm::make_pointer_range(function.getBody().getOps()));
     b.setInsertionPointToStart(&function.front());
     auto size = LLVM::ConstantOp::create(b, b.getI64Type(), 1);
-    frame = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), size, /*alignment=*/8);
+    frame = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), size,
+                                   /*alignment=*/8);
     frameWords = 1;
     for (Operation *op : ops)
       if (failed(visit(op)))
@@ -221,6 +264,7 @@ FailureOr<std::vector<Variable>> Instrumenter::run() {
   return variables;
 }
 
-FailureOr<std::vector<Variable>> sim::instrument(ModuleOp module, Machine &machine) {
+FailureOr<std::vector<Variable>> sim::instrument(ModuleOp module,
+                                                 Machine &machine) {
   return Instrumenter(module, machine).run();
 }

@@ -23,12 +23,15 @@ class Machine;
 /// The operands and results of one execution of a site, in 64-bit words.
 class Frame {
 public:
-  Frame(uint64_t *words, ArrayRef<unsigned> offsets) : words(words), offsets(offsets) {}
+  Frame(uint64_t *words, ArrayRef<unsigned> offsets)
+      : words(words), offsets(offsets) {}
 
   /// Results are numbered after the operands. Integers are zero-extended.
   uint64_t &operator[](unsigned value) const { return words[offsets[value]]; }
   template <typename T>
-  T *as(unsigned value) const { return reinterpret_cast<T *>(&(*this)[value]); }
+  T *as(unsigned value) const {
+    return reinterpret_cast<T *>(&(*this)[value]);
+  }
   char *getPointer(unsigned value) const { return *as<char *>(value); }
 
 private:
@@ -78,7 +81,8 @@ struct Thread {
   function_ref<bool()> condition;
 
   Pages stack;
-  /// Never destroyed: that would unwind compiled code, which has no tables for it.
+  /// Never destroyed: that would unwind compiled code, which has no tables for
+  /// it.
   union Fibers {
     Fibers() : own() {}
     ~Fibers() {}
@@ -99,17 +103,20 @@ public:
   Thread &getThread() const { return *current; }
 
   /// Waits for the threads from `first` on, `count` of them if the block has so
-  /// many and, of the first 64, those in `mask`. The last to arrive calls `act`.
+  /// many and, of the first 64, those in `mask`. The last to arrive calls
+  /// `act`.
   void meet(Site &site, unsigned first, unsigned count, uint64_t mask,
             function_ref<void(ArrayRef<Thread *>)> act);
-  void meetWarp(Site &site, function_ref<void(ArrayRef<Thread *>)> act, uint64_t mask = ~uint64_t(0)) {
+  void meetWarp(Site &site, function_ref<void(ArrayRef<Thread *>)> act,
+                uint64_t mask = ~uint64_t(0)) {
     meet(site, current->warp * chip.warpSize, chip.warpSize, mask, act);
   }
   void barrier(Site &site);
   void waitUntil(Site &site, function_ref<bool()> condition);
 
   /// Reports an error at the running thread, and ends the launch.
-  [[noreturn]] void fault(const Site &site, const Twine &message, const Site *other = nullptr);
+  [[noreturn]] void fault(const Site &site, const Twine &message,
+                          const Site *other = nullptr);
   /// Reports, once per site, something that a specification leaves undefined.
   void undefined(Site &site, const Twine &message);
 
@@ -148,8 +155,8 @@ private:
   bool runWarp(unsigned warp);
   void countRequests();
   void reportStuck();
-  InFlightDiagnostic report(const Site &site, const Thread &thread, const Twine &message);
-  
+  InFlightDiagnostic report(const Site &site, const Thread &thread,
+                            const Twine &message);
 
   std::deque<Thread> threads;
   unsigned numThreads = 0, numDone = 0;

@@ -30,25 +30,30 @@ void Clock::syncWarp(unsigned warp) {
   owners.push_back(warp);
 }
 
-bool Clock::isOrdered(Stamp earlier, unsigned warp, unsigned lane, bool isShared) const {
+bool Clock::isOrdered(Stamp earlier, unsigned warp, unsigned lane,
+                      bool isShared) const {
   if (earlier.period < barrier)
     return earlier.period >= block || earlier.period < launch || isShared;
-  return earlier.lane != Stamp::kSeveralWarps && owners[earlier.period - barrier] == warp &&
+  return earlier.lane != Stamp::kSeveralWarps &&
+         owners[earlier.period - barrier] == warp &&
          (earlier.period < warps[warp] || earlier.lane == lane);
 }
 
 Stamp Clock::merge(Stamp earlier, Stamp now) const {
   if (isFromOtherBlock(earlier))
     return earlier;
-  now.lane = earlier.period == now.period && earlier.lane != Stamp::kSeveralWarps
-                 ? Stamp::kSeveralLanes : Stamp::kSeveralWarps;
+  now.lane =
+      earlier.period == now.period && earlier.lane != Stamp::kSeveralWarps
+          ? Stamp::kSeveralLanes
+          : Stamp::kSeveralWarps;
   return now;
 }
 
 Pages::Pages(size_t bytes) {
   std::error_code error;
   block = llvm::sys::OwningMemoryBlock(llvm::sys::Memory::allocateMappedMemory(
-      bytes, nullptr, llvm::sys::Memory::MF_READ | llvm::sys::Memory::MF_WRITE, error));
+      bytes, nullptr, llvm::sys::Memory::MF_READ | llvm::sys::Memory::MF_WRITE,
+      error));
 }
 
 void Buffer::refine(unsigned finerShift) {
@@ -64,8 +69,9 @@ void Buffer::refine(unsigned finerShift) {
   shift = finerShift;
 }
 
-std::optional<Buffer::Race> Buffer::record(const char *address, size_t bytes, Access access,
-                                           Stamp now, unsigned warp, const Clock &clock) {
+std::optional<Buffer::Race> Buffer::record(const char *address, size_t bytes,
+                                           Access access, Stamp now,
+                                           unsigned warp, const Clock &clock) {
   size_t offset = address - begin;
   if (unsigned alignment = llvm::countr_zero(offset | bytes); alignment < shift)
     refine(alignment);
@@ -73,10 +79,12 @@ std::optional<Buffer::Race> Buffer::record(const char *address, size_t bytes, Ac
   if (!own.get())
     own = Pages(((size >> shift) + 1) * sizeof(Stamp));
 
-  for (size_t cell = offset >> shift; cell < (offset + bytes) >> shift; ++cell) {
+  for (size_t cell = offset >> shift; cell < (offset + bytes) >> shift;
+       ++cell) {
     Stamp next = now;
     for (Access kind : {Access::Write, Access::Read, Access::Atomic}) {
-      auto *cells = reinterpret_cast<Stamp *>(stamps[llvm::to_underlying(kind)].get());
+      auto *cells =
+          reinterpret_cast<Stamp *>(stamps[llvm::to_underlying(kind)].get());
       if (!cells || clock.isOrdered(cells[cell], warp, now.lane, isShared))
         continue;
       if (kind != access || kind == Access::Write)
@@ -112,5 +120,6 @@ Buffer *Memory::findNear(const char *address) {
   if (after == buffers.begin())
     return nearest;
   Buffer &before = std::prev(after)->second;
-  return size_t(address - before.begin) < before.size + least ? &before : nearest;
+  return size_t(address - before.begin) < before.size + least ? &before
+                                                              : nearest;
 }

@@ -1,8 +1,9 @@
 //===- Memory.h - Device memory that knows its accesses -------------------===//
 //
 // Each byte remembers its last write, read and atomic update, as the *stamp* of
-// the thread that made it. Barriers hand out new stamps, in increasing order, so
-// a comparison tells whether an earlier access is ordered before the present one.
+// the thread that made it. Barriers hand out new stamps, in increasing order,
+// so a comparison tells whether an earlier access is ordered before the present
+// one.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,7 +40,8 @@ public:
   void syncWarp(unsigned warp);
 
   uint64_t getPeriod(unsigned warp) const { return warps[warp]; }
-  bool isOrdered(Stamp earlier, unsigned warp, unsigned lane, bool isShared) const;
+  bool isOrdered(Stamp earlier, unsigned warp, unsigned lane,
+                 bool isShared) const;
   /// One stamp that conflicts with whatever either of two unordered ones does.
   Stamp merge(Stamp earlier, Stamp now) const;
   bool isFromOtherBlock(Stamp earlier) const { return earlier.period < block; }
@@ -64,7 +66,8 @@ private:
 
 class Buffer {
 public:
-  Buffer(char *begin, size_t size, bool isShared) : begin(begin), size(size), isShared(isShared) {}
+  Buffer(char *begin, size_t size, bool isShared)
+      : begin(begin), size(size), isShared(isShared) {}
 
   bool contains(const char *address, size_t bytes) const {
     return uintptr_t(address) - uintptr_t(begin) <= size &&
@@ -76,8 +79,8 @@ public:
     Access access;
   };
   /// Notes an access inside the buffer, unless it races with an earlier one.
-  std::optional<Race> record(const char *address, size_t bytes, Access access, Stamp now,
-                             unsigned warp, const Clock &clock);
+  std::optional<Race> record(const char *address, size_t bytes, Access access,
+                             Stamp now, unsigned warp, const Clock &clock);
 
   char *const begin;
   const size_t size;

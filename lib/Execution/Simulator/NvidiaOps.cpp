@@ -18,14 +18,17 @@ static Behaviour getRegisterBehaviour(StringRef name) {
   if (!name.consume_front("nvvm.read.ptx.sreg."))
     return nullptr;
   if (name == "laneid")
-    return [](Machine &m, Site &, Frame frame) { frame[0] = m.getThread().lane; };
+    return
+        [](Machine &m, Site &, Frame frame) { frame[0] = m.getThread().lane; };
   if (name == "warpsize")
     return [](Machine &m, Site &, Frame frame) { frame[0] = m.chip.warpSize; };
 
   auto [kind, axisName] = name.split('.');
   size_t axis = StringRef("xyz").find(axisName);
   if (kind == "tid")
-    return [=](Machine &m, Site &, Frame frame) { frame[0] = m.getThread().id[axis]; };
+    return [=](Machine &m, Site &, Frame frame) {
+      frame[0] = m.getThread().id[axis];
+    };
   runtime::Dim3 Machine::*sizes = kind == "ntid"     ? &Machine::block
                                   : kind == "ctaid"  ? &Machine::blockId
                                   : kind == "nctaid" ? &Machine::grid
@@ -45,13 +48,16 @@ static Behaviour getShuffleBehaviour(NVVM::ShflKind kind) {
         values[thread->lane] = *thread->getFrame().as<uint32_t>(1);
       for (Thread *thread : lanes) {
         Frame frame = thread->getFrame();
-        int lane = thread->lane, b = frame[2] & 31, segment = frame[3] >> 8 & 31;
-        int minLane = lane & segment, maxLane = minLane | (frame[3] & 31 & ~segment);
+        int lane = thread->lane, b = frame[2] & 31,
+            segment = frame[3] >> 8 & 31;
+        int minLane = lane & segment,
+            maxLane = minLane | (frame[3] & 31 & ~segment);
         int source = kind == NVVM::ShflKind::up     ? lane - b
                      : kind == NVVM::ShflKind::down ? lane + b
                      : kind == NVVM::ShflKind::bfly ? lane ^ b
                                                     : minLane | (b & ~segment);
-        bool isValid = kind == NVVM::ShflKind::up ? source >= maxLane : source <= maxLane;
+        bool isValid =
+            kind == NVVM::ShflKind::up ? source >= maxLane : source <= maxLane;
         frame[4] = values[isValid ? source : lane] | uint64_t(isValid) << 32;
       }
     };
@@ -63,16 +69,22 @@ Behaviour sim::getNvidiaBehaviour(Operation *op) {
   if (Behaviour read = getRegisterBehaviour(op->getName().getStringRef()))
     return read;
   return llvm::TypeSwitch<Operation *, Behaviour>(op)
-      .Case<NVVM::Barrier0Op, NVVM::BarrierOp>([](Operation *barrier) -> Behaviour {
-        if (barrier->getNumOperands() != 0)
-          return nullptr;
-        return [](Machine &m, Site &site, Frame) { m.barrier(site); };
-      })
+      .Case<NVVM::Barrier0Op, NVVM::BarrierOp>(
+          [](Operation *barrier) -> Behaviour {
+            if (barrier->getNumOperands() != 0)
+              return nullptr;
+            return [](Machine &m, Site &site, Frame) { m.barrier(site); };
+          })
       .Case([](NVVM::SyncWarpOp) {
         return [](Machine &m, Site &site, Frame frame) {
-          m.meetWarp(site, [&](ArrayRef<Thread *>) { m.clock.syncWarp(m.getThread().warp); }, frame[0]);
+          m.meetWarp(
+              site,
+              [&](ArrayRef<Thread *>) { m.clock.syncWarp(m.getThread().warp); },
+              frame[0]);
         };
       })
-      .Case([](NVVM::ShflOp shuffle) { return getShuffleBehaviour(shuffle.getKind()); })
+      .Case([](NVVM::ShflOp shuffle) {
+        return getShuffleBehaviour(shuffle.getKind());
+      })
       .Default(nullptr);
 }

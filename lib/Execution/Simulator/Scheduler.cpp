@@ -19,7 +19,8 @@ struct BorrowedStack {
 };
 } // namespace
 
-void Machine::start(Thread &thread, void (*kernel)(void **), void **parameters) {
+void Machine::start(Thread &thread, void (*kernel)(void **),
+                    void **parameters) {
   if (!thread.stack.get())
     thread.stack = Pages(kStackBytes);
   context::stack_context stack;
@@ -29,7 +30,8 @@ void Machine::start(Thread &thread, void (*kernel)(void **), void **parameters) 
   thread.waitsAt = nullptr;
   thread.condition = nullptr;
   new (&thread.fibers.own) context::fiber(
-      std::allocator_arg, context::preallocated(stack.sp, stack.size, stack), BorrowedStack(),
+      std::allocator_arg, context::preallocated(stack.sp, stack.size, stack),
+      BorrowedStack(),
       [this, &thread, kernel, parameters](context::fiber &&caller) {
         new (&scheduler.own) context::fiber(std::move(caller));
         kernel(parameters);
@@ -48,9 +50,13 @@ void Machine::yield() {
 bool Machine::runWarp(unsigned warp) {
   bool ran = false;
   unsigned first = warp * chip.warpSize;
-  for (unsigned number = first; number < std::min<unsigned>(first + chip.warpSize, numThreads) && !hasFaulted; ++number) {
+  for (unsigned number = first;
+       number < std::min<unsigned>(first + chip.warpSize, numThreads) &&
+       !hasFaulted;
+       ++number) {
     Thread &thread = threads[number];
-    if (thread.isDone || (thread.condition ? !thread.condition() : thread.waitsAt != nullptr))
+    if (thread.isDone ||
+        (thread.condition ? !thread.condition() : thread.waitsAt != nullptr))
       continue;
     ran = true;
     current = &thread;
@@ -68,7 +74,8 @@ void Machine::runBlock(void (*kernel)(void **), void **parameters) {
     threads.emplace_back();
   for (unsigned number : llvm::seq(numThreads)) {
     Thread &thread = threads[number];
-    thread.id = {number % block[0], number / block[0] % block[1], number / (block[0] * block[1])};
+    thread.id = {number % block[0], number / block[0] % block[1],
+                 number / (block[0] * block[1])};
     thread.number = number;
     thread.warp = number / chip.warpSize;
     thread.lane = number % chip.warpSize;
@@ -101,14 +108,17 @@ void Machine::meet(Site &site, unsigned first, unsigned count, uint64_t mask,
     return each.site == &site && each.first == first && each.mask == mask;
   });
   if (meeting == meetings.end())
-    meeting = meetings.insert(meeting, {&site, first, llvm::popcount(mask) + count - std::min(count, 64U), mask});
+    meeting = meetings.insert(
+        meeting, {&site, first,
+                  llvm::popcount(mask) + count - std::min(count, 64U), mask});
   meeting->arrived.push_back(current);
   current->waitsAt = &site;
 
   if (meeting->arrived.size() == meeting->count) {
     SmallVector<Thread *, 32> arrived = std::move(meeting->arrived);
     meetings.erase(meeting);
-    llvm::sort(arrived, [](Thread *a, Thread *b) { return a->number < b->number; });
+    llvm::sort(arrived,
+               [](Thread *a, Thread *b) { return a->number < b->number; });
     act(arrived);
     for (Thread *thread : arrived)
       thread->waitsAt = nullptr;
@@ -132,10 +142,14 @@ void Machine::waitUntil(Site &site, function_ref<bool()> condition) {
   current->condition = nullptr;
 }
 
-InFlightDiagnostic Machine::report(const Site &site, const Thread &thread, const Twine &message) {
+InFlightDiagnostic Machine::report(const Site &site, const Thread &thread,
+                                   const Twine &message) {
   hasFaulted = true;
-  return emitError(site.loc) << message << llvm::formatv(", in thread ({0}) of block ({1})",
-                                                         llvm::iterator_range(thread.id), llvm::iterator_range(blockId));
+  return emitError(site.loc)
+         << message
+         << llvm::formatv(", in thread ({0}) of block ({1})",
+                          llvm::iterator_range(thread.id),
+                          llvm::iterator_range(blockId));
 }
 
 void Machine::fault(const Site &site, const Twine &message, const Site *other) {
@@ -156,20 +170,24 @@ void Machine::undefined(Site &site, const Twine &message) {
 
 void Machine::reportStuck() {
   if (meetings.empty()) {
-    const Thread &thread = *llvm::find_if(threads, [](const Thread &each) { return !each.isDone; });
+    const Thread &thread = *llvm::find_if(
+        threads, [](const Thread &each) { return !each.isDone; });
     report(*thread.waitsAt, thread, "deadlock: this wait can never end");
     return;
   }
   const Meeting &meeting = meetings.front();
   unsigned missing = meeting.first;
   while (llvm::is_contained(meeting.arrived, &threads[missing]) ||
-         (missing - meeting.first < 64 && !(meeting.mask >> (missing - meeting.first) & 1)))
+         (missing - meeting.first < 64 &&
+          !(meeting.mask >> (missing - meeting.first) & 1)))
     ++missing;
   const Thread &absent = threads[missing];
-  InFlightDiagnostic error = report(
-      *meeting.site, absent,
-      llvm::formatv("only {0} of {1} threads reach this barrier or collective op; it is {2}",
-                    meeting.arrived.size(), meeting.count, absent.isDone ? "skipped" : "not reached"));
+  InFlightDiagnostic error =
+      report(*meeting.site, absent,
+             llvm::formatv("only {0} of {1} threads reach this barrier or "
+                           "collective op; it is {2}",
+                           meeting.arrived.size(), meeting.count,
+                           absent.isDone ? "skipped" : "not reached"));
   if (!absent.isDone)
     error.attachNote(absent.waitsAt->loc) << "that thread waits here";
 }
@@ -187,17 +205,27 @@ Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
   if (!buffer || !buffer->contains(address, bytes))
     buffer = site.lastBuffer = memory.findNear(address);
   if (!buffer)
-    fault(site, llvm::formatv("out-of-bounds {0} of {1} bytes, far from any device buffer", verb, bytes));
+    fault(site,
+          llvm::formatv(
+              "out-of-bounds {0} of {1} bytes, far from any device buffer",
+              verb, bytes));
   if (!buffer->contains(address, bytes))
-    fault(site, llvm::formatv("out-of-bounds {0} of {1} bytes at offset {2} of a {3} buffer of {4} bytes", verb,
-                              bytes, address - buffer->begin, buffer->isShared ? "shared" : "global", buffer->size));
+    fault(site,
+          llvm::formatv("out-of-bounds {0} of {1} bytes at offset {2} of a {3} "
+                        "buffer of {4} bytes",
+                        verb, bytes, address - buffer->begin,
+                        buffer->isShared ? "shared" : "global", buffer->size));
 
   Stamp now{clock.getPeriod(current->warp), current->lane, site.number};
-  if (auto race = buffer->record(address, bytes, access, now, current->warp, clock))
+  if (auto race =
+          buffer->record(address, bytes, access, now, current->warp, clock))
     fault(site,
-          llvm::formatv("race in {0} memory: this {1} at offset {2} is not ordered after another {3}'s {4}",
-                        buffer->isShared ? "shared" : "global", verb, address - buffer->begin,
-                        clock.isFromOtherBlock(race->earlier) ? "block" : "thread",
+          llvm::formatv("race in {0} memory: this {1} at offset {2} is not "
+                        "ordered after another {3}'s {4}",
+                        buffer->isShared ? "shared" : "global", verb,
+                        address - buffer->begin,
+                        clock.isFromOtherBlock(race->earlier) ? "block"
+                                                              : "thread",
                         kVerbs[llvm::to_underlying(race->access)]),
           &sites[race->earlier.site]);
   return *buffer;
@@ -212,7 +240,9 @@ void Machine::access(Site &site, char *address) {
     yield();
   bool isShared = check(site, address, site.bytes, site.access).isShared;
   if (uintptr_t(address) % site.alignment != 0)
-    fault(site, llvm::formatv("misaligned access: the address is no multiple of {0}", site.alignment));
+    fault(site,
+          llvm::formatv("misaligned access: the address is no multiple of {0}",
+                        site.alignment));
 
   if (!site.lastThread)
     touchedSites.push_back(&site);
@@ -226,21 +256,25 @@ void Machine::access(Site &site, char *address) {
   }
   SmallVectorImpl<uint64_t> &units = site.requests[site.cursor++].units;
   unsigned shift = llvm::Log2_64(isShared ? kBankBytes : kSectorBytes);
-  for (uint64_t unit = uintptr_t(address) >> shift; unit <= (uintptr_t(address) + site.bytes - 1) >> shift; ++unit)
+  for (uint64_t unit = uintptr_t(address) >> shift;
+       unit <= (uintptr_t(address) + site.bytes - 1) >> shift; ++unit)
     if (units.empty() || units.back() != unit)
       units.push_back(unit);
   counts.sharedBytes += isShared ? site.bytes : 0;
 }
 
 void Machine::countSectors(const char *address, size_t bytes) {
-  counts.globalSectors += int64_t((uintptr_t(address) + bytes - 1) / kSectorBytes - uintptr_t(address) / kSectorBytes + 1);
+  counts.globalSectors +=
+      int64_t((uintptr_t(address) + bytes - 1) / kSectorBytes -
+              uintptr_t(address) / kSectorBytes + 1);
 }
 
 /// A pass over shared memory serves one word from each bank (CUDA C++
 /// Programming Guide, "Shared Memory").
 void Machine::countRequests() {
   for (Site *site : touchedSites) {
-    for (auto &[units, isShared] : MutableArrayRef(site->requests).take_front(site->numRequests)) {
+    for (auto &[units, isShared] :
+         MutableArrayRef(site->requests).take_front(site->numRequests)) {
       llvm::sort(units);
       units.erase(llvm::unique(units), units.end());
       if (!isShared) {
@@ -251,7 +285,8 @@ void Machine::countRequests() {
       std::array<int64_t, kBanks> words{};
       for (uint64_t unit : units)
         ++words[unit % kBanks];
-      counts.bankConflicts += *llvm::max_element(words) - int64_t(llvm::divideCeil(units.size(), kBanks));
+      counts.bankConflicts += *llvm::max_element(words) -
+                              int64_t(llvm::divideCeil(units.size(), kBanks));
     }
     site->numRequests = 0;
     site->lastThread = nullptr;

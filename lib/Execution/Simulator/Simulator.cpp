@@ -30,7 +30,8 @@ Simulator::Simulator(const Chip &chip, Mode mode, Heartbeat *heartbeat)
 Simulator::~Simulator() = default;
 
 LogicalResult Simulator::adopt(ModuleOp root) {
-  for (auto source : llvm::make_early_inc_range(root.getOps<gpu::GPUModuleOp>())) {
+  for (auto source :
+       llvm::make_early_inc_range(root.getOps<gpu::GPUModuleOp>())) {
     Module &module = *modules.emplace_back(std::make_unique<Module>());
     OwningOpRef<ModuleOp> code = ModuleOp::create(source.getLoc());
     code->getBodyRegion().takeBody(source.getBodyRegion());
@@ -38,12 +39,15 @@ LogicalResult Simulator::adopt(ModuleOp root) {
       if (!function->hasAttr(gpu::GPUDialect::getKernelFuncAttrName()))
         continue;
       std::string name = function.getName().str();
-      module.kernels.try_emplace(name, Kernel{name, function.getLoc(), &module, nullptr,
-                                              function->getAttrOfType<DenseI32ArrayAttr>("gpu.known_block_size")});
+      module.kernels.try_emplace(
+          name, Kernel{name, function.getLoc(), &module, nullptr,
+                       function->getAttrOfType<DenseI32ArrayAttr>(
+                           "gpu.known_block_size")});
     }
 
     FailureOr<std::vector<Variable>> variables = instrument(*code, *machine);
-    if (failed(variables) || !(module.engine = compileForHost(*code, /*optimize=*/false)))
+    if (failed(variables) ||
+        !(module.engine = compileForHost(*code, /*optimize=*/false)))
       return failure();
     for (auto &[name, kernel] : module.kernels)
       if (!(kernel.entry = lookupPacked(*module.engine, name, kernel.loc)))
@@ -58,22 +62,27 @@ LogicalResult Simulator::adopt(ModuleOp root) {
     }
 
     OpBuilder b(source);
-    Attribute object = gpu::ObjectAttr::get(source.getTargetsAttr()[0], gpu::CompilationTarget::Binary,
-                                            b.getStringAttr(Twine(modules.size() - 1)));
-    gpu::BinaryOp::create(b, source.getLoc(), source.getName(), nullptr, ArrayRef(object));
+    Attribute object = gpu::ObjectAttr::get(
+        source.getTargetsAttr()[0], gpu::CompilationTarget::Binary,
+        b.getStringAttr(Twine(modules.size() - 1)));
+    gpu::BinaryOp::create(b, source.getLoc(), source.getName(), nullptr,
+                          ArrayRef(object));
     source.erase();
   }
   return success();
 }
 
-std::vector<LaunchRecord> Simulator::takeLaunches() { return std::exchange(launches, {}); }
+std::vector<LaunchRecord> Simulator::takeLaunches() {
+  return std::exchange(launches, {});
+}
 
 bool Simulator::sawUndefinedBehaviour() const { return machine->sawUndefined; }
 
 void *Simulator::loadModule(std::string_view image) {
   size_t number = 0;
   if (StringRef(image).getAsInteger(10, number) || number >= modules.size()) {
-    runtime::fail("the simulator cannot run a compiled gpu.binary; give it the gpu.module");
+    runtime::fail("the simulator cannot run a compiled gpu.binary; give it the "
+                  "gpu.module");
     return nullptr;
   }
   return modules[number].get();
@@ -84,31 +93,36 @@ void *Simulator::getKernel(void *module, const std::string &name) {
 }
 
 /// What is wrong with a launch; empty if nothing is.
-static std::string findIllegal(const Chip &chip, runtime::Dim3 grid, runtime::Dim3 block,
+static std::string findIllegal(const Chip &chip, runtime::Dim3 grid,
+                               runtime::Dim3 block,
                                DenseI32ArrayAttr knownBlock) {
   for (size_t axis : llvm::seq(3)) {
     if (grid[axis] < 1 || grid[axis] > chip.maxGrid[axis])
-      return llvm::formatv("grid size {0} must be 1 to {1}", "xyz"[axis], chip.maxGrid[axis]);
+      return llvm::formatv("grid size {0} must be 1 to {1}", "xyz"[axis],
+                           chip.maxGrid[axis]);
     if (block[axis] < 1 || block[axis] > chip.maxBlock[axis])
-      return llvm::formatv("block size {0} must be 1 to {1}", "xyz"[axis], chip.maxBlock[axis]);
+      return llvm::formatv("block size {0} must be 1 to {1}", "xyz"[axis],
+                           chip.maxBlock[axis]);
   }
   if (llvm::product_of(block) > chip.maxThreadsPerBlock)
-    return llvm::formatv("a block has at most {0} threads", chip.maxThreadsPerBlock);
+    return llvm::formatv("a block has at most {0} threads",
+                         chip.maxThreadsPerBlock);
   if (knownBlock && !llvm::equal(knownBlock.asArrayRef(), block))
     return "the block differs from the kernel's known_block_size";
   return {};
 }
 
-void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block, int32_t,
-                       void **parameters) {
+void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block,
+                       int32_t, void **parameters) {
   const Kernel &kernel = *static_cast<Kernel *>(handle);
   Machine &m = *machine;
   std::string illegal = findIllegal(m.chip, grid, block, kernel.knownBlock);
   m.hasFaulted = !illegal.empty();
   if (m.hasFaulted)
-    emitError(kernel.loc) << llvm::formatv("illegal launch of @{0} on {1} with grid ({2}) and block ({3}): {4}",
-                                           kernel.name, m.chip.name, llvm::iterator_range(grid),
-                                           llvm::iterator_range(block), illegal);
+    emitError(kernel.loc) << llvm::formatv(
+        "illegal launch of @{0} on {1} with grid ({2}) and block ({3}): {4}",
+        kernel.name, m.chip.name, llvm::iterator_range(grid),
+        llvm::iterator_range(block), illegal);
   m.grid = grid;
   m.block = block;
   m.counts = {};
@@ -141,7 +155,8 @@ void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block, in
 void *Simulator::allocate(size_t bytes) {
   void *memory = machine->memory.allocate(bytes);
   if (!memory)
-    runtime::fail("cannot allocate " + std::to_string(bytes) + " bytes for the simulator");
+    runtime::fail("cannot allocate " + std::to_string(bytes) +
+                  " bytes for the simulator");
   return memory;
 }
 
@@ -151,11 +166,16 @@ void Simulator::copy(void *to, const void *from, size_t bytes) {
   for (const void *side : {static_cast<const void *>(to), from}) {
     const auto *address = static_cast<const char *>(side);
     Buffer *buffer = machine->memory.findNear(address);
-    if (buffer && buffer->contains(address, 1) && !buffer->contains(address, bytes))
-      return runtime::fail(llvm::formatv("out-of-bounds copy of {0} bytes at offset {1} of a device buffer of {2}",
-                                         bytes, address - buffer->begin, buffer->size));
+    if (buffer && buffer->contains(address, 1) &&
+        !buffer->contains(address, bytes))
+      return runtime::fail(llvm::formatv("out-of-bounds copy of {0} bytes at "
+                                         "offset {1} of a device buffer of {2}",
+                                         bytes, address - buffer->begin,
+                                         buffer->size));
   }
   std::memmove(to, from, bytes);
 }
 
-void Simulator::encode(const runtime::TensorMap &map, void *encoded) { Device::encode(map, encoded); }
+void Simulator::encode(const runtime::TensorMap &map, void *encoded) {
+  Device::encode(map, encoded);
+}

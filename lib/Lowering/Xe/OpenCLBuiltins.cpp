@@ -93,7 +93,8 @@ void laneflow::mendXeVMCalls(gpu::GPUModuleOp module) {
       return;
     Block &entry = alloca->getParentRegion()->front();
     alloca->moveBefore(&entry, entry.begin());
-    alloca.getArraySizeMutable().set(OpBuilder(alloca).clone(*size)->getResult(0));
+    alloca.getArraySizeMutable().set(
+        OpBuilder(alloca).clone(*size)->getResult(0));
     alloca.setAlignment(alloca.getAlignment().value_or(kVectorAlignment));
   });
 
