@@ -202,8 +202,8 @@ static int write(ArrayRef<char *> arguments) {
   const Shape *shape = arguments.size() < 2 ? nullptr : findShape(arguments[0]);
   double ops = 0;
   uint64_t seed = 1;
-  if (!shape || StringRef(arguments[1]).getAsDouble(ops) ||
-      !(ops >= 10 && ops <= 1e8) ||
+  if (!shape || StringRef(arguments[1]).getAsDouble(ops) || std::isnan(ops) ||
+      ops < 10 || ops > 1e8 ||
       (arguments.size() > 2 && !llvm::to_integer(arguments[2], seed)))
     return usage();
   llvm::outs() << shape->generate(int64_t(ops), seed);

@@ -9,6 +9,6 @@ scripts/build.sh
 sources() { git ls-files -z -- "$@"; }
 sources '*.cpp' '*.h' '*.c' | xargs -0 clang-format-22 --dry-run --Werror
 sources '*.sh' .ci/run | xargs -0 shellcheck
-sources '*.py' | xargs -0 /usr/bin/flake8 --max-line-length 100
+sources '*.py' | xargs -0 /usr/bin/flake8 --max-line-length 120
 sources '*.py' ':!test' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
 sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet

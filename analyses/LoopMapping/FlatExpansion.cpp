@@ -25,7 +25,8 @@ private:
   void forEachThread(function_ref<void(ValueRange)> body);
   void whenInside(const Point &point, function_ref<void()> body);
   IRMapping bindAll(const Point &point);
-  void runIteration(const Point &point, IRMapping replaced = IRMapping());
+  void runIteration(const Point &point,
+                    const IRMapping &replaced = IRMapping());
 
   void buildStaged(const Point &origin);
 
@@ -77,7 +78,7 @@ IRMapping FlatExpander::bindAll(const Point &point) {
   return mapping;
 }
 
-void FlatExpander::runIteration(const Point &point, IRMapping replaced) {
+void FlatExpander::runIteration(const Point &point, const IRMapping &replaced) {
   IRMapping mapping = bindAll(point);
   for (Operation *op : ops) {
     if (llvm::is_contained(geometry.staged, op))

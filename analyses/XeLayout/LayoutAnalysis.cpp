@@ -177,8 +177,8 @@ void LayoutAnalysis::forEachOffer(Value tile, function_ref<void(Layout)> take) {
   const Node &producer = nodes[graph.getDefiner(number)];
   for (auto [port, each] : llvm::enumerate(producer.ports))
     if (each.value == tile && !each.operand)
-      for (size_t config = 0; config < producer.configs.size(); ++config)
-        take(producer.configs[config].layouts[port]);
+      for (const auto &config : producer.configs)
+        take(config.layouts[port]);
 }
 
 void LayoutAnalysis::offerDefaults(Node &node) {

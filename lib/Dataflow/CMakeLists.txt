@@ -1,2 +1,3 @@
 laneflow_library(Dataflow
-  CallGraph.cpp Divisibility.cpp FlowGraph.cpp Frequency.cpp Specialization.cpp)
+  CallGraph.cpp Divisibility.cpp FlowGraph.cpp Frequency.cpp Specialization.cpp
+  Uniformity.cpp)

@@ -53,7 +53,7 @@ int Divisibility::countZeros(OpFoldResult mixed, int depth) {
 
   auto of = [&](OpFoldResult other) { return countZeros(other, depth + 1); };
   if (const Junction *junction =
-          graph.tracks(value) ? graph.getJunction(value) : nullptr) {
+          graph && graph->tracks(value) ? graph->getJunction(value) : nullptr) {
     auto function = dyn_cast<FunctionOpInterface>(getOwner(value));
     int zeros = junction->sources.empty() || (function && function.isPublic())
                     ? 0

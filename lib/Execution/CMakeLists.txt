@@ -2,7 +2,8 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 laneflow_library(Execution
   Array.cpp Check.cpp Entry.cpp Inputs.cpp Jit.cpp Npy.cpp Program.cpp
   Reference/TileMemory.cpp Reference/Tiles.cpp
-  Simulator/Instrument.cpp Simulator/IntelOps.cpp Simulator/Memory.cpp
+  Simulator/HopperOps.cpp Simulator/Instrument.cpp Simulator/IntelOps.cpp
+  Simulator/Memory.cpp
   Simulator/NvidiaOps.cpp Simulator/Scheduler.cpp Simulator/Simulator.cpp
   LINKS LaneflowLowering LaneflowRuntime Boost::context)
 target_include_directories(LaneflowExecution PRIVATE . ../Lowering)

@@ -1,11 +1,13 @@
 //===- Program.cpp - A module, ready to be called -------------------------===//
 
 #include "laneflow/Execution/Program.h"
+#include "Converted.h"
 #include "Entry.h"
 #include "Jit.h"
 #include "Reference/Reference.h"
 #include "laneflow/Lowering/Host.h"
 #include "laneflow/Runtime/Runtime.h"
+#include "laneflow/SharedLayout/SwizzleAnalysis.h"
 
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -30,6 +32,17 @@ static LogicalResult runPasses(ModuleOp module,
 /// anything.
 static LogicalResult prepareReference(ModuleOp module,
                                       const ExecutionOptions &options) {
+  // A copy in a kernel is collective. Each thread makes all of it, while the
+  // others wait.
+  module.walk([](Operation *op) {
+    if (!shared::isCopy(op) || !getKernel(op) ||
+        usesDialect(getKernel(op), "xegpu"))
+      return;
+    OpBuilder b(op);
+    gpu::BarrierOp::create(b, op->getLoc());
+    b.setInsertionPointAfter(op);
+    gpu::BarrierOp::create(b, op->getLoc());
+  });
   auto runBufferization = [&](OpPassManager &passes) {
     return runPasses(module, [&](OpPassManager &pm) { pm = passes; });
   };
@@ -125,6 +138,11 @@ std::unique_ptr<Program> Program::build(ModuleOp source,
       !(program->entry =
             lookupPacked(*program->engine, kAdapterName, program->loc)))
     return nullptr;
+  source.walk([&](Operation *op) {
+    if (isReference && shared::isCopy(op) &&
+        isSharedMemory(op->getOperand(1).getType()))
+      program->simulator->ignoreSwizzles();
+  });
   return program;
 }
 

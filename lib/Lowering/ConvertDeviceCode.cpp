@@ -3,6 +3,8 @@
 #include "Converted.h"
 #include "DeviceMemory.h"
 #include "NarrowFloats.h"
+#include "NarrowIndices.h"
+#include "Nvgpu.h"
 #include "Xe/OpenCLBuiltins.h"
 #include "laneflow/Lowering/Passes.h"
 
@@ -12,6 +14,7 @@
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -51,14 +54,14 @@ static void buildLaneLowering(OpPassManager &pm, bool) {
   pm.addPass(createConvertXeGPUToXeVMPass());
 }
 
-static bool hasXeGPUOps(gpu::GPUModuleOp module) {
-  return module
-      .walk([](Operation *op) {
-        return isa_and_present<xegpu::XeGPUDialect>(op->getDialect())
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+/// Upstream would call a support library, which kernels do not have.
+static void expandCopies(gpu::GPUModuleOp module) {
+  module.walk([](memref::CopyOp copy) {
+    IRRewriter rewriter(copy);
+    if (llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))
+      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
+                                                  copy.getTarget());
+  });
 }
 
 /// The SPIR-V back end has no bf16, and its `maximum` ignores NaN.
@@ -82,11 +85,12 @@ static void buildConversion(OpPassManager &pm, bool isIntel) {
     pm.addPass(createConvertToLLVMPass({{"cf", "func"}}));
     pm.addPass(createConvertGpuOpsToLLVMSPVOps({/*use64bitIndex=*/true}));
     pm.addPass(createConvertXeVMToLLVMPass());
+    pm.addPass(createConvertToLLVMPass());
   } else {
+    // NVVM ops stay, for the simulator, until the binary is emitted.
     pm.addPass(createConvertGpuOpsToNVVMOps());
+    pm.addPass(createConvertMathToLLVMPass());
   }
-
-  pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
@@ -117,6 +121,7 @@ struct ConvertDeviceCodePass
       for (auto build : {buildSimplification, buildLaneLowering, buildExpansion,
                          buildConversion})
         build(pm, isIntel);
+    pm.addPass(createConvertNVGPUToNVVMPass());
     pm.getDependentDialects(registry);
   }
 
@@ -137,10 +142,17 @@ struct ConvertDeviceCodePass
     });
     (void)applyOpPatternsGreedily(composite, std::move(patterns));
 
-    if (failed(runStage(buildSimplification)) ||
+    expandCopies(module);
+    if (failed(checkInstructions(module, chip)) ||
+        failed(runStage(buildSimplification)) ||
         failed(placeBuffers(module, chip)))
       return failure();
-    if (chip.isIntel() && hasXeGPUOps(module) &&
+    narrowIndices(module);
+    if (!chip.isIntel() && failed(convertNvgpu(module, [&](OpPassManager &pm) {
+          return runPipeline(pm, module);
+        })))
+      return failure();
+    if (chip.isIntel() && usesDialect(module, "xegpu") &&
         failed(runStage(buildLaneLowering)))
       return failure();
     if (chip.isIntel())

@@ -12,6 +12,16 @@ namespace mlir::laneflow {
 LogicalResult checkConverted(Operation *module, StringRef target,
                              function_ref<bool(Operation *)> isAllowed);
 
+/// Whether `root` holds an op of the dialect with this name.
+inline bool usesDialect(Operation *root, StringRef dialect) {
+  auto find = [&](Operation *op) {
+    return op->getName().getDialectNamespace() == dialect
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return root->walk(find).wasInterrupted();
+}
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_LIB_LOWERING_CONVERTED_H

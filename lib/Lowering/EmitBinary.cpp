@@ -3,9 +3,11 @@
 #include "Xe/SpirV.h"
 #include "laneflow/Lowering/Passes.h"
 
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/GPU/IR/CompilationInterfaces.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "mlir/Transforms/DialectConversion.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
@@ -64,6 +66,13 @@ static FailureOr<std::string> emitNVVM(gpu::GPUModuleOp module,
            << "a cubin needs ptxas, which was not found; install the CUDA "
               "toolkit, set CUDA_HOME, or ask for PTX";
 
+  // Ops that have no intrinsic become inline assembly.
+  RewritePatternSet patterns(module.getContext());
+  populateNVVMToLLVMConversionPatterns(patterns);
+  ConversionTarget legal(*module.getContext());
+  legal.addLegalDialect<LLVM::LLVMDialect>();
+  if (failed(applyPartialConversion(module, legal, std::move(patterns))))
+    return failure();
   std::optional<SmallVector<char, 0>> object = target.serializeToObject(
       module, gpu::TargetOptions(toolkit, {}, {}, {}, format));
   if (!object)

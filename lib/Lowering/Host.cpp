@@ -4,6 +4,7 @@
 #include "Converted.h"
 #include "DeviceMemory.h"
 #include "NarrowFloats.h"
+#include "Nvgpu.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 
 #include "mlir/Conversion/Passes.h"
@@ -105,9 +106,14 @@ LogicalResult laneflow::convertHostCode(ModuleOp module) {
   carryTF32AsF32(module);
   numberMemorySpaces(module, /*defaultIsGeneric=*/false);
 
-  PassManager pm(context);
-  buildHostPipeline(pm);
-  if (failed(pm.run(module)))
+  auto runPasses = [&](OpPassManager &passes) {
+    PassManager pm(context);
+    static_cast<OpPassManager &>(pm) = passes;
+    return pm.run(module);
+  };
+  OpPassManager passes;
+  buildHostPipeline(passes);
+  if (failed(convertNvgpu(module, runPasses)) || failed(runPasses(passes)))
     return failure();
   return checkConverted(module, "the host", [](Operation *op) {
     return isa<gpu::BinaryOp, gpu::LaunchFuncOp>(op);

@@ -19,6 +19,7 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
                                             ? "intel"
                                             : "nvidia"};
   pm.addPass(createSetTarget(target));
+  pm.addPass(createCopyToTma({options.stages}, options.findings));
   pm.addPass(createExposeLoops());
   pm.addPass(createMapLoops({options.policy, "", options.reassociate},
                             options.findings));
@@ -50,6 +51,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       llvm::cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
   Option<bool> reassociate{*this, "reassociate",
                            llvm::cl::desc("As for laneflow-map-loops")};
+  Option<unsigned> stages{*this, "stages",
+                          llvm::cl::desc("As for laneflow-copy-to-tma")};
   Option<xe::OpLevel> opLevel{
       *this, "op-level", llvm::cl::desc("As for laneflow-assign-layouts"),
       llvm::cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
@@ -61,7 +64,8 @@ static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
       name, summary,
       [vendor](OpPassManager &pm, const PipelineOptions &options) {
         buildInferencePipeline(pm, {options.chip, vendor, options.policy,
-                                    options.opLevel, options.reassociate});
+                                    options.opLevel, options.reassociate,
+                                    options.stages});
         buildDevicePipeline(pm);
         if (options.format != "none")
           pm.addPass(createEmitBinary({options.format}));

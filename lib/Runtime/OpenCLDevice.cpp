@@ -62,7 +62,7 @@ public:
                 size, log.data(), nullptr);
     fail("the OpenCL device '" + getInfo(device, CL_DEVICE_NAME) +
          "' cannot build the kernels; block I/O and dpas need an Intel GPU\n" +
-         log.c_str());
+         log.substr(0, log.find('\0')));
     return nullptr;
   }
 

@@ -28,22 +28,24 @@ static constexpr Chip intel(StringLiteral name, int64_t cores) {
 }
 
 /// CUDA C++ Programming Guide, "Technical Specifications per Compute
-/// Capability". More than 48 KiB of shared memory must be dynamic.
-static constexpr Chip nvidia(StringLiteral name, int64_t cores, bool hasTma) {
+/// Capability". More than 48 KiB of shared memory must be dynamic, except on
+/// sm_90a (PTX ISA, "Shared State Space").
+static constexpr Chip nvidia(StringLiteral name, int64_t cores, bool hasTma,
+                             int64_t sharedKiB = 48) {
   return {name,
           Vendor::Nvidia,
           32,
           1024,
           {1024, 1024, 64},
           {kMaxInt, 65535, 65535},
-          48 * kKiB,
+          sharedKiB * kKiB,
           cores,
           hasTma};
 }
 
 static constexpr std::array kChips = {
     intel("pvc", 128), intel("bmg", 20), nvidia("sm_80", 108, false),
-    nvidia("sm_90", 132, true), nvidia("sm_90a", 132, true)};
+    nvidia("sm_90", 132, true), nvidia("sm_90a", 132, true, 227)};
 
 ArrayRef<Chip> laneflow::getChips() { return kChips; }
 

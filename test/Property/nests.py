@@ -182,7 +182,8 @@ def generate(random):
     cuts = sorted(random.sample(range(1, rank), min(rank - 1, random.choice([0, 0, 1, 1, 2]))))
     program.update([], program.nest([], [], [b - a for a, b in zip([0] + cuts, cuts + [rank])]))
     head = f"func.func @nest(%n: index, {', '.join(program.parameters)}) {{"
-    lines = [head, "%far = arith.constant 62 : index", "%zero = arith.shrui %n, %far : index", *program.lines, "return", "}"]
+    zero = ["%far = arith.constant 62 : index", "%zero = arith.shrui %n, %far : index"]
+    lines = [head, *zero, *program.lines, "return", "}"]
     return "\n".join(lines) + "\n", ["--target", random.choice(["sm_90", "pvc"]), "--policy", policy]
 
 

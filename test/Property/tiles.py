@@ -295,7 +295,8 @@ class Program:
         if choice == 0:
             pairs = ", ".join(f"{argument.name} = {init.name}" for argument, init in zip(arguments, inits))
             end, one = self.emit("arith.constant 3 : index"), self.emit("arith.constant 1 : index")
-            self.lines.append(f"{head} scf.for {self.name()} = %zero to {end} step {one} iter_args({pairs}) -> ({types}) {{")
+            bounds = f"{self.name()} = %zero to {end} step {one}"
+            self.lines.append(f"{head} scf.for {bounds} iter_args({pairs}) -> ({types}) {{")
             self.region(arguments, shapes, "scf.yield")
         elif choice == 1:
             test = self.emit(f"arith.cmpi {self.random.choice(['eq', 'ne'])}, %zero, %zero : index")

@@ -38,6 +38,9 @@ struct CommandLine {
   cl::opt<xe::OpLevel> opLevel{
       "op-level", cl::sub(all), cl::desc("Whose work a tile op describes"),
       cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
+  cl::opt<unsigned> stages{
+      "stages", cl::sub(all),
+      cl::desc("Buffers for a TMA load in a loop; by default up to 3")};
   cl::opt<bool> reassociate{
       "reassociate", cl::sub(all),
       cl::desc("Let sequential float reductions change their order")};
@@ -139,8 +142,9 @@ static LogicalResult dispatch(const CommandLine &options) {
   if (!module)
     return failure();
 
-  LoweringOptions lowering{options.target, std::nullopt, options.policy,
-                           options.opLevel, options.reassociate};
+  LoweringOptions lowering{options.target,      std::nullopt,
+                           options.policy,      options.opLevel,
+                           options.reassociate, options.stages};
   if (options.compile)
     return compile(*module, lowering, options.output);
   if (options.explain)

@@ -11,7 +11,8 @@ namespace mlir::laneflow {
 /// arithmetic, induction variables and the junctions of a graph.
 class Divisibility {
 public:
-  explicit Divisibility(const FlowGraph &graph) : graph(graph) {}
+  Divisibility() = default;
+  explicit Divisibility(const FlowGraph &graph) : graph(&graph) {}
 
   /// Whether `value` is always a multiple of `powerOfTwo`.
   bool divides(int64_t powerOfTwo, OpFoldResult value);
@@ -22,7 +23,7 @@ private:
   int countZeros(AffineExpr expr, AffineMap map, ValueRange operands,
                  int depth);
 
-  const FlowGraph &graph;
+  const FlowGraph *graph = nullptr;
   DenseMap<Value, int> known;
 };
 

@@ -60,6 +60,9 @@ public:
   /// dialect, and replaces it by a binary that this device can load.
   LogicalResult adopt(ModuleOp module);
 
+  /// For a reference whose shared buffers are filled in their logical order.
+  void ignoreSwizzles();
+
   /// The launches since the previous call.
   std::vector<LaunchRecord> takeLaunches();
   /// Whether some op broke a rule of its specification. It still got the values

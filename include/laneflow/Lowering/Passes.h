@@ -15,6 +15,10 @@ namespace mlir::laneflow {
 #define GEN_PASS_REGISTRATION
 #include "laneflow/Lowering/Passes.h.inc"
 
+/// The pass, adding the reasons of its decisions to `findings` if that is set.
+std::unique_ptr<Pass> createCopyToTma(CopyToTmaOptions options,
+                                      Findings *findings);
+
 struct LoweringOptions {
   /// By default the chip that the module names.
   std::string chip;
@@ -22,6 +26,7 @@ struct LoweringOptions {
   loops::Policy policy = loops::Policy::Coalesce;
   xe::OpLevel opLevel = xe::OpLevel::Workgroup;
   bool reassociate = false;
+  unsigned stages = 0;
   bool mergeModules = false;
   /// If set, collects the reasons of every decision.
   Findings *findings = nullptr;

@@ -14,6 +14,28 @@ def SetTarget : Pass<"laneflow-set-target", "::mlir::ModuleOp"> {
   let dependentDialects = ["NVVM::NVVMDialect", "xevm::XeVMDialect"];
 }
 
+def CopyToTma : Pass<"laneflow-copy-to-tma", "::mlir::ModuleOp"> {
+  let summary = "Lower the copies in kernels, to TMA where that is legal";
+  let description = [{
+    A `linalg.copy` or `memref.copy` in a kernel is collective: the threads that
+    reach it share one copy, and each sees it complete afterwards. Between
+    global and shared memory it becomes a TMA load or store, with the swizzle
+    that the buffer's readers need. Any other becomes loads and stores, with a
+    remark that gives the reason.
+  }];
+  let options = [
+    Option<"stages", "stages", "unsigned", "0",
+           "Buffers for a load in a loop; by default as many of 3 as fit">,
+    Option<"chip", "chip", "std::string", [{""}],
+           "The chip; by default the module's, or else sm_90">,
+    Option<"printAnalysisOnly", "print-analysis-only", "bool", "false",
+           "Print the decision for each buffer and copy, and leave the IR untouched">
+  ];
+  let dependentDialects = ["arith::ArithDialect", "gpu::GPUDialect",
+                           "memref::MemRefDialect", "nvgpu::NVGPUDialect",
+                           "NVVM::NVVMDialect", "scf::SCFDialect"];
+}
+
 def ExposeLoops : Pass<"laneflow-expose-loops", "::mlir::ModuleOp"> {
   let summary = "Turn linalg and affine code into scf.parallel loops";
   let description = [{

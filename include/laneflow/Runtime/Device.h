@@ -21,10 +21,10 @@ struct TensorMap {
   char *base;
   uint32_t rank, elementBytes;
   uint32_t dataType, interleave, swizzle, l2Promotion, fill;
+  std::array<uint32_t, kMaxRank> box;
   std::array<uint64_t, kMaxRank> sizes;
   /// In bytes, from the second dimension on.
   std::array<uint64_t, kMaxRank - 1> strides;
-  std::array<uint32_t, kMaxRank> box;
 };
 
 /// Methods report failure by calling `fail`.

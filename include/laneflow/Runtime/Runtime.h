@@ -28,6 +28,7 @@ const char *laneflowTakeError(void);
 void laneflowReserve(void *host, int64_t bytes);
 void *laneflowMap(void *host, int64_t isWritten);
 
+// NOLINTNEXTLINE(performance-enum-size): C has no base types for enums.
 enum { kLaneflowRead = 0, kLaneflowWrite = 1, kLaneflowFree = 2 };
 /// Makes a range safe for the host to read, write or free; null for all memory.
 void laneflowRelease(void *host, int64_t bytes, int64_t use);

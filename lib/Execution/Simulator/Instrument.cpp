@@ -204,8 +204,11 @@ LogicalResult Instrumenter::visit(Operation *op) {
         store.setAlignment(1);
       })
       .Case<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>([&](auto atomic) {
-        watch(op, atomic.getPtr(), atomic.getVal().getType(), Access::Atomic,
-              {});
+        auto update = dyn_cast<LLVM::AtomicRMWOp>(op);
+        bool isStore = update && update.getBinOp() == LLVM::AtomicBinOp::xchg &&
+                       op->use_empty();
+        watch(op, atomic.getPtr(), atomic.getVal().getType(),
+              isStore ? Access::RelaxedStore : Access::Atomic, {});
         atomic.removeSyncscopeAttr();
       });
   return success();

@@ -9,6 +9,7 @@
 #ifndef LANEFLOW_LIB_EXECUTION_SIMULATOR_MACHINE_H
 #define LANEFLOW_LIB_EXECUTION_SIMULATOR_MACHINE_H
 
+#include "AsyncCopies.h"
 #include "Memory.h"
 #include "laneflow/Execution/Simulator.h"
 
@@ -135,9 +136,11 @@ public:
   const Simulator::Mode mode;
   Memory memory;
   Clock clock;
+  AsyncCopies async;
+  ArrayRef<MutableArrayRef<char>> sharedBuffers;
   Counts counts;
   runtime::Dim3 grid{}, block{}, blockId{};
-  bool hasFaulted = false, sawUndefined = false;
+  bool hasFaulted = false, sawUndefined = false, ignoresSwizzles = false;
   /// Memory that lives as long as the running block.
   llvm::BumpPtrAllocator scratch;
   std::deque<Site> sites;
@@ -169,6 +172,7 @@ private:
 /// What an op or a call does; null if it is not one of the vendor's.
 Behaviour getIntelBehaviour(Operation *op);
 Behaviour getNvidiaBehaviour(Operation *op);
+Behaviour getHopperBehaviour(Operation *op);
 
 /// A variable of a compiled module. `getter` names a function that returns its
 /// address.

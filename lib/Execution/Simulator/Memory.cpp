@@ -96,6 +96,12 @@ std::optional<Buffer::Race> Buffer::record(const char *address, size_t bytes,
   return std::nullopt;
 }
 
+void Buffer::forgetWrites(const char *address, size_t bytes) {
+  if (auto *cells = reinterpret_cast<Stamp *>(
+          stamps[llvm::to_underlying(Access::Write)].get()))
+    std::fill_n(cells + ((address - begin) >> shift), bytes >> shift, Stamp());
+}
+
 char *Memory::allocate(size_t bytes) {
   Pages pages(bytes + 2 * kGuardBytes);
   if (!pages.get())

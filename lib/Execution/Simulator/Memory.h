@@ -17,7 +17,9 @@
 
 namespace mlir::laneflow::sim {
 
-enum class Access : uint8_t { Write, Read, Atomic };
+/// A relaxed store is an atomic exchange whose old value is not used. Threads
+/// that store the same value use it, and it races with nothing.
+enum class Access : uint8_t { Write, Read, Atomic, RelaxedStore };
 
 /// Who did something and when: one period of one warp between synchronizations,
 /// a lane in it, and the site in the code.
@@ -81,6 +83,9 @@ public:
   /// Notes an access inside the buffer, unless it races with an earlier one.
   std::optional<Race> record(const char *address, size_t bytes, Access access,
                              Stamp now, unsigned warp, const Clock &clock);
+
+  /// Drops the record of a write that something else orders.
+  void forgetWrites(const char *address, size_t bytes);
 
   char *const begin;
   const size_t size;

@@ -86,5 +86,5 @@ Behaviour sim::getNvidiaBehaviour(Operation *op) {
       .Case([](NVVM::ShflOp shuffle) {
         return getShuffleBehaviour(shuffle.getKind());
       })
-      .Default(nullptr);
+      .Default(getHopperBehaviour);
 }

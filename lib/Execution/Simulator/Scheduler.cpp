@@ -84,6 +84,7 @@ void Machine::runBlock(void (*kernel)(void **), void **parameters) {
   unsigned numWarps = llvm::divideCeil(numThreads, chip.warpSize);
   clock.startBlock(numWarps);
   meetings.clear();
+  async = {};
   scratch.Reset();
 
   while (numDone < numThreads && !hasFaulted) {
@@ -94,9 +95,14 @@ void Machine::runBlock(void (*kernel)(void **), void **parameters) {
       continue;
     if (mode == Simulator::Mode::Checked || meetings.empty())
       return reportStuck();
-    for (Thread *thread : meetings.back().arrived)
+    // Those furthest behind go on, and may yet join the others.
+    auto first =
+        llvm::min_element(meetings, [](const Meeting &a, const Meeting &b) {
+          return a.site->number < b.site->number;
+        });
+    for (Thread *thread : first->arrived)
       thread->waitsAt = nullptr;
-    meetings.pop_back();
+    meetings.erase(first);
   }
 }
 
@@ -131,6 +137,7 @@ void Machine::barrier(Site &site) {
   meet(site, 0, numThreads, ~uint64_t(0), [&](ArrayRef<Thread *>) {
     counts.barriers += llvm::divideCeilSigned(numThreads, chip.warpSize);
     clock.passBarrier();
+    async.passBarrier();
   });
 }
 
@@ -169,10 +176,13 @@ void Machine::undefined(Site &site, const Twine &message) {
 }
 
 void Machine::reportStuck() {
-  if (meetings.empty()) {
-    const Thread &thread = *llvm::find_if(
-        threads, [](const Thread &each) { return !each.isDone; });
-    report(*thread.waitsAt, thread, "deadlock: this wait can never end");
+  for (const Thread &thread :
+       llvm::make_range(threads.begin(), threads.begin() + numThreads)) {
+    if (!thread.condition)
+      continue;
+    report(*thread.waitsAt, thread,
+           "deadlock: this wait can never end; check its parity, and the "
+           "arrivals and bytes that its mbarrier expects");
     return;
   }
   const Meeting &meeting = meetings.front();
@@ -199,7 +209,7 @@ void Machine::reportStuck() {
 static constexpr uint64_t kSectorBytes = 32, kBankBytes = 4, kBanks = 32;
 
 Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
-  constexpr std::array kVerbs = {"write", "read", "atomic update"};
+  constexpr std::array kVerbs = {"write", "read", "atomic update", "write"};
   const char *verb = kVerbs[llvm::to_underlying(access)];
   Buffer *buffer = site.lastBuffer;
   if (!buffer || !buffer->contains(address, bytes))
@@ -215,6 +225,16 @@ Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
                         "buffer of {4} bytes",
                         verb, bytes, address - buffer->begin,
                         buffer->isShared ? "shared" : "global", buffer->size));
+
+  if (const AsyncCopy *copy =
+          async.findRace(address, bytes, access, current->number))
+    fault(site,
+          llvm::formatv("race in shared memory: this {0} at offset {1} has not "
+                        "waited for a TMA copy",
+                        verb, address - buffer->begin),
+          copy->site);
+  if (access == Access::RelaxedStore)
+    return *buffer;
 
   Stamp now{clock.getPeriod(current->warp), current->lane, site.number};
   if (auto race =

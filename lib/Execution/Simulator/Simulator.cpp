@@ -76,6 +76,8 @@ std::vector<LaunchRecord> Simulator::takeLaunches() {
   return std::exchange(launches, {});
 }
 
+void Simulator::ignoreSwizzles() { machine->ignoresSwizzles = true; }
+
 bool Simulator::sawUndefinedBehaviour() const { return machine->sawUndefined; }
 
 void *Simulator::loadModule(std::string_view image) {
@@ -126,6 +128,7 @@ void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block,
   m.grid = grid;
   m.block = block;
   m.counts = {};
+  m.sharedBuffers = kernel.module->shared;
   m.clock.startLaunch();
   for (Site &site : m.sites)
     site.lastBuffer = nullptr;
@@ -177,5 +180,21 @@ void Simulator::copy(void *to, const void *from, size_t bytes) {
 }
 
 void Simulator::encode(const runtime::TensorMap &map, void *encoded) {
-  Device::encode(map, encoded);
+  // CUDA Driver API, cuTensorMapEncodeTiled.
+  static_assert(sizeof(map) <= kTensorMapBytes);
+  uint32_t rowBytes = map.box[0] * map.elementBytes;
+  auto isMisaligned = [](uint64_t bytes) { return bytes % 16 != 0; };
+  if (isMisaligned(uintptr_t(map.base)) || isMisaligned(rowBytes) ||
+      llvm::any_of(map.strides, isMisaligned))
+    return runtime::fail("illegal tensor map: its address, its strides and the "
+                         "rows of its box must be multiples of 16 bytes");
+  for (uint32_t dim : llvm::seq(map.rank))
+    if (map.sizes[dim] == 0 || map.box[dim] == 0 || map.box[dim] > 256)
+      return runtime::fail("illegal tensor map: no dimension may be empty, and "
+                           "a box has sides of at most 256");
+  if (map.interleave != 0 ||
+      (map.swizzle != 0 && rowBytes != 16U << map.swizzle))
+    return runtime::fail("the simulator has no model of a tensor map that is "
+                         "interleaved, or whose rows differ from its swizzle");
+  std::memcpy(encoded, &map, sizeof(map));
 }

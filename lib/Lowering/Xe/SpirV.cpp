@@ -210,9 +210,21 @@ static void legalizeSignature(llvm::Function *old) {
     auto *call = cast<llvm::CallInst>(user);
     auto allocate = [&](llvm::Type *type) {
       llvm::IRBuilder<> entry(&call->getFunction()->front().front());
-      uint64_t bytes = old->getDataLayout().getTypeAllocSize(type);
-      return entry.CreateAlloca(
-          llvm::ArrayType::get(b.getInt64Ty(), llvm::divideCeil(bytes, 8)));
+      // The back end takes the first access to be of the array's element type.
+      llvm::Type *first = type;
+      while (first->getNumContainedTypes() != 0)
+        first = first->getContainedType(0);
+      first = first->isIntegerTy(1)  ? b.getInt8Ty()
+              : first->isPointerTy() ? b.getInt64Ty()
+                                     : first;
+      const llvm::DataLayout &layout = old->getDataLayout();
+      auto *vector = dyn_cast<llvm::FixedVectorType>(type);
+      llvm::AllocaInst *slot = entry.CreateAlloca(llvm::ArrayType::get(
+          first, vector ? vector->getNumElements()
+                        : llvm::divideCeil(layout.getTypeAllocSize(type),
+                                           layout.getTypeAllocSize(first))));
+      slot->setAlignment(llvm::Align(8));
+      return slot;
     };
     b.SetInsertPoint(call);
     SmallVector<llvm::Value *> arguments(call->args());

@@ -1,0 +1,34 @@
+//===- Swizzle.cpp - Where a swizzled buffer keeps an element -------------===//
+
+#include "laneflow/SharedLayout/Swizzle.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+shared::Place shared::reindex(IndexBuilder &b, const Place &logical,
+                              int64_t swizzle) {
+  if (swizzle == 0)
+    return logical;
+  auto view = memref::ExtractStridedMetadataOp::create(b, logical.memref);
+  Index position = view.getConstifiedMixedOffset();
+  for (auto [index, stride] :
+       llvm::zip(logical.indices, view.getConstifiedMixedStrides()))
+    position = b.add(position, b.mul(index, stride));
+
+  MemRefType type = view.getSource().getType();
+  int64_t bytes = type.getElementTypeBitWidth() / 8;
+  Index line =
+      b.rem(b.div(position, kLineBytes / bytes), swizzle / kChunkBytes);
+  Value moved = arith::XOrIOp::create(
+      b, b.value(position), b.value(b.mul(line, kChunkBytes / bytes)));
+  // The view does not know its buffer's size, so this is that of all shared
+  // memory.
+  int64_t size = (int64_t(256) << 10) / bytes;
+  auto flat = MemRefType::get({size}, type.getElementType(), AffineMap(),
+                              type.getMemorySpace());
+  return {memref::ReinterpretCastOp::create(b, flat, view.getBaseBuffer(), 0,
+                                            ArrayRef(size),
+                                            ArrayRef<int64_t>{1}),
+          {moved}};
+}

@@ -1,0 +1,182 @@
+//===- Kernels.cpp - Times compiled kernels on a device -------------------===//
+//
+//
+// Runs the libraries that pack.sh puts beside this program. A kernel's values
+// are checked first. Its time is the median of whole calls on buffers that stay
+// on the device, and the copy that it is compared with is timed the same way.
+//
+//===----------------------------------------------------------------------===//
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <dlfcn.h>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace {
+using Floats = std::vector<float>;
+
+struct Problem {
+  const char *name;
+  /// How many whole matrices it reads and writes.
+  int matrices;
+  /// The values of the first elements of the output.
+  size_t count;
+  std::function<float(size_t)> expect;
+};
+
+/// The runtime inside one compiled library.
+class Library {
+public:
+  explicit Library(const std::filesystem::path &path)
+      : handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
+  explicit operator bool() const { return handle; }
+
+  template <typename Result = void, typename... Args>
+  Result call(const char *name, Args... arguments) const {
+    return reinterpret_cast<Result (*)(Args...)>(dlsym(handle, name))(
+        arguments...);
+  }
+  void copy(void *to, const void *from, size_t bytes) const {
+    call("mgpuMemcpy", to, from, bytes, kStream);
+  }
+  bool hasFailed() const { return call<const char *>("laneflowTakeError"); }
+
+  static constexpr void *kStream = nullptr;
+
+private:
+  void *handle;
+};
+
+/// The kernels have static shapes, so they read only the pointers and the
+/// offset.
+struct DeviceMatrix {
+  DeviceMatrix(const Library &library, const Floats &values)
+      : library(library) {
+    size_t bytes = values.size() * sizeof(float);
+    descriptor.allocated = descriptor.aligned = library.call<void *>(
+        "mgpuMemAlloc", bytes, Library::kStream, uint8_t(0));
+    library.copy(descriptor.aligned, values.data(), bytes);
+  }
+  DeviceMatrix(const DeviceMatrix &) = delete;
+  ~DeviceMatrix() {
+    library.call("mgpuMemFree", descriptor.aligned, Library::kStream);
+  }
+
+  const Library &library;
+  struct {
+    void *allocated, *aligned;
+    std::array<int64_t, 5> offsetSizesAndStrides;
+  } descriptor{};
+};
+} // namespace
+
+static double getMedianSeconds(const std::function<void()> &run) {
+  std::array<double, 21> times{};
+  for (double &time : times) {
+    auto start = std::chrono::steady_clock::now();
+    run();
+    time =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+            .count();
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
+/// Prints one row, and returns whether the values were right.
+static bool measure(const Library &library, const Problem &problem,
+                    const Floats &a, const Floats &b) {
+  Floats output(a.size(), -1);
+  size_t bytes = a.size() * sizeof(float);
+  DeviceMatrix onA(library, a), onB(library, b), onOutput(library, output);
+  auto run = [&] {
+    library.call("_mlir_ciface_run", &onA.descriptor, &onB.descriptor,
+                 &onOutput.descriptor);
+  };
+  run();
+  library.copy(output.data(), onOutput.descriptor.aligned, bytes);
+  if (library.hasFailed()) {
+    std::puts("does not run");
+    return false;
+  }
+  for (size_t i = 0; i < problem.count; ++i) {
+    if (output[i] != problem.expect(i)) {
+      std::printf("wrong: element %zu is %g, not %g\n", i, output[i],
+                  problem.expect(i));
+      return false;
+    }
+  }
+  double seconds = getMedianSeconds(run),
+         copySeconds = getMedianSeconds([&] {
+           library.copy(onOutput.descriptor.aligned, onA.descriptor.aligned,
+                        bytes);
+         });
+  double rate = problem.matrices * double(bytes) / seconds,
+         copyRate = 2 * double(bytes) / copySeconds;
+  std::printf("%10.1f %9.1f %9.1f %7.0f%%\n", seconds * 1e6, rate / 1e9,
+              copyRate / 1e9, 100 * rate / copyRate);
+  return true;
+}
+
+static std::vector<Problem> getProblems(const Floats &a, const Floats &b,
+                                        size_t side) {
+  size_t area = a.size();
+  auto add = [&](size_t i) { return a[i] + b[i]; };
+  auto transpose = [&, side](size_t i) {
+    return a[i % side * side + i / side];
+  };
+  auto row = [&, side](size_t i) { return a.data() + i * side; };
+  return {{"saxpy", 3, area, [&](size_t i) { return 2 * a[i] + b[i]; }},
+          {"add_row_major", 3, area, add},
+          {"add_col_major", 3, area, add},
+          {"transpose", 2, area, transpose},
+          {"row_sums", 1, side,
+           [=](size_t i) { return std::accumulate(row(i), row(i + 1), 0.F); }},
+          {"sum", 1, 1,
+           [=](size_t) { return std::accumulate(row(0), row(side), 0.F); }},
+          {"matvec", 1, side, [=, &b](size_t i) {
+             return std::inner_product(row(i), row(i + 1), b.data(), 0.F);
+           }}};
+}
+
+int main() {
+  std::filesystem::path folder =
+      std::filesystem::canonical("/proc/self/exe").parent_path();
+  size_t side = 0;
+  if (!(std::ifstream(folder / "side") >> side)) {
+    std::fputs("error: no kernels lie beside this program; make them with "
+               "bench/gpu/pack.sh\n",
+               stderr);
+    return 1;
+  }
+  // Small integers add up exactly in any order.
+  std::minstd_rand random;
+  Floats a(side * side), b(side * side);
+  for (Floats *matrix : {&a, &b})
+    for (float &value : *matrix)
+      value = float(int(random() % 17) - 8);
+
+  bool isRight = true;
+  std::printf("%-14s %-9s %10s %9s %9s %8s\n", "kernel", "mapping", "us",
+              "GB/s", "copy GB/s", "of copy");
+  for (const Problem &problem : getProblems(a, b, side)) {
+    for (std::string variant : {"laneflow", "default", "tiled"}) {
+      Library library(folder / (problem.name + ("." + variant) + ".so"));
+      if (!library)
+        continue;
+      std::printf("%-14s %-9s ", problem.name, variant.c_str());
+      std::fflush(stdout);
+      isRight &= measure(library, problem, a, b) || variant != "laneflow";
+    }
+  }
+  return !isRight;
+}

@@ -1,0 +1,93 @@
+//===- TensorMaps.cpp - Tensor maps, from the host to a kernel ------------===//
+
+#include "Emit.h"
+#include "laneflow/SharedLayout/Swizzle.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// A memref whose layout turns out not to suit is replaced by one of a single
+/// element, so that its map can be made all the same. Returns whether it suits.
+static Value replaceIfUnfit(IndexBuilder &b, Value &tensor,
+                            int64_t elementBytes) {
+  auto view = memref::ExtractStridedMetadataOp::create(b, tensor);
+  OpFoldResult offset = view.getConstifiedMixedOffset();
+  SmallVector<OpFoldResult> sizes = view.getConstifiedMixedSizes(),
+                            strides = view.getConstifiedMixedStrides();
+  int64_t chunk = shared::kChunkBytes / elementBytes;
+  Value suits = b.equal(b.rem(offset, chunk), 0);
+  for (OpFoldResult size : sizes)
+    suits = b.both(suits, b.below(b.sub(size, 1), INT32_MAX));
+  for (OpFoldResult stride : llvm::drop_end(strides))
+    suits = b.both(b.both(suits, b.equal(b.rem(stride, chunk), 0)),
+                   b.below(stride, (int64_t(1) << 40) / elementBytes));
+
+  auto replace = [&](OpFoldResult &number, int64_t other) {
+    number = b.select(suits, b.value(number), b.value(other));
+  };
+  replace(offset, 0);
+  for (OpFoldResult &size : sizes)
+    replace(size, 1);
+  for (OpFoldResult &stride : llvm::drop_end(strides))
+    replace(stride, chunk);
+  tensor = memref::ReinterpretCastOp::create(b, view.getBaseBuffer(), offset,
+                                             sizes, strides);
+  return b.materialize(suits);
+}
+
+/// The map, followed by whether it is valid if only the run can tell.
+static SmallVector<Value> createOnHost(const TensorCopy &copy, Value tensor,
+                                       Operation *launch) {
+  IndexBuilder b(copy.op->getLoc(), launch);
+  SmallVector<Value> values(1);
+  if (!copy.hasStaticLayout())
+    values.push_back(replaceIfUnfit(b, tensor, copy.elementBytes));
+
+  using nvgpu::TensorMapSwizzleKind;
+  MemRefType tile = copy.shared.getType();
+  auto type = nvgpu::TensorMapDescriptorType::get(
+      b.getContext(), MemRefType::Builder(tile).setShape(copy.box),
+      copy.swizzle == 128  ? TensorMapSwizzleKind::SWIZZLE_128B
+      : copy.swizzle == 64 ? TensorMapSwizzleKind::SWIZZLE_64B
+      : copy.swizzle == 32 ? TensorMapSwizzleKind::SWIZZLE_32B
+                           : TensorMapSwizzleKind::SWIZZLE_NONE,
+      nvgpu::TensorMapL2PromoKind::L2PROMO_NONE,
+      nvgpu::TensorMapOOBKind::OOB_ZERO,
+      nvgpu::TensorMapInterleaveKind::INTERLEAVE_NONE);
+  Value unranked = memref::CastOp::create(
+      b,
+      UnrankedMemRefType::get(tile.getElementType(),
+                              copy.global.getType().getMemorySpace()),
+      tensor);
+  values.front() = nvgpu::TmaCreateDescriptorOp::create(
+      b, type, unranked, llvm::map_to_vector(copy.box, [&](int64_t size) {
+        return b.value(size);
+      }));
+  return values;
+}
+
+void laneflow::createTensorMap(TensorCopy &copy, Operation *kernel,
+                               ArrayRef<Operation *> launches) {
+  SmallVector<Value> values;
+  if (auto function = dyn_cast<gpu::GPUFuncOp>(kernel)) {
+    for (Operation *op : launches) {
+      auto launch = cast<gpu::LaunchFuncOp>(op);
+      unsigned number = cast<BlockArgument>(copy.global.root).getArgNumber();
+      values = createOnHost(copy, launch.getKernelOperand(number), launch);
+      launch.getKernelOperandsMutable().append(values);
+    }
+    for (Value &value : values) {
+      unsigned number = function.getNumArguments();
+      (void)function.insertArgument(number, value.getType(), {},
+                                    copy.op->getLoc());
+      value = function.getArgument(number);
+    }
+  } else {
+    values = createOnHost(copy, copy.global.root, kernel);
+  }
+  copy.map = values.front();
+  copy.isMapValid = values.size() > 1 ? values.back() : Value();
+}

@@ -1,0 +1,295 @@
+//===- TmaProtocol.cpp - Copies by TMA ------------------------------------===//
+//
+//
+// The protocol is that of "Using TMA to transfer multi-dimensional arrays" in
+// the CUDA C++ Programming Guide. Each thread counts the tiles that it has
+// waited for. With N stages, tile t uses buffer and mbarrier t mod N in phase
+// t / N, and is requested when tile t - N + 1 is about to be used.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Emit.h"
+#include "Threads.h"
+#include "laneflow/SharedLayout/Swizzle.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+using Resolver = function_ref<Value(Value)>;
+
+static Value keep(Value value) { return value; }
+static Value isLeader(IndexBuilder &b) {
+  return b.equal(getThreadNumber(b), 0);
+}
+
+/// Calls `issue` with each box of the tile in `buffer` and its coordinates,
+/// innermost first.
+static void forEachBox(IndexBuilder &b, const TensorCopy &copy, Value buffer,
+                       Resolver resolve,
+                       function_ref<void(Value, ValueRange)> issue) {
+  Index start = b.constant(0);
+  for (auto [offset, stride] :
+       llvm::zip(copy.shared.getOffsets(b, resolve),
+                 computeStrides(copy.shared.getType().getShape())))
+    start = b.add(start, b.mul(offset, stride));
+  SmallVector<Index> origin = copy.global.getOffsets(b, resolve);
+  SmallVector<int64_t> counts = *computeShapeRatio(copy.shape, copy.box),
+                       strides = computeStrides(copy.box);
+  for (int64_t number : llvm::seq(llvm::product_of(counts))) {
+    SmallVector<Value> coordinates;
+    for (auto [first, index, size] : llvm::zip(
+             origin, delinearize(number, computeStrides(counts)), copy.box))
+      coordinates.push_back(b.value(b.add(first, index * size)));
+    std::reverse(coordinates.begin(), coordinates.end());
+    issue(memref::ReinterpretCastOp::create(
+              b, buffer,
+              OpFoldResult(b.add(start, number * llvm::product_of(copy.box))),
+              getAsIndexOpFoldResult(b.getContext(), copy.box),
+              getAsIndexOpFoldResult(b.getContext(), strides)),
+          coordinates);
+  }
+}
+
+/// Runs `body` if TMA applies, and else an ordinary copy. A partial tile is
+/// such a case, since TMA would fill the rest of its box too.
+static void whereLegal(IndexBuilder &b, const TensorCopy &copy,
+                       const Chip &chip, function_ref<void()> body) {
+  if (!copy.needsTest)
+    return body();
+  Index column = copy.global.getOffsets(b, keep).back();
+  Value isLegal = b.both(
+      copy.isMapValid,
+      b.equal(b.rem(column, shared::kChunkBytes / copy.elementBytes), 0));
+  for (auto [size, whole] :
+       llvm::zip(copy.shared.sizes, copy.shared.getType().getShape()))
+    if (!getConstantIntValue(size))
+      isLegal = b.both(isLegal, b.equal(size, whole));
+  b.branch(
+      b.materialize(isLegal), [&] { return body(), SmallVector<Value>(); },
+      [&] { return emitSharedCopy(b, copy.op, chip), SmallVector<Value>(); });
+}
+
+void laneflow::emitTmaStore(const TensorCopy &store, const Chip &chip) {
+  IndexBuilder b(store.op->getLoc(), store.op);
+  joinThreads(b, /*fence=*/true);
+  whereLegal(b, store, chip, [&] {
+    b.when(isLeader(b), [&] {
+      forEachBox(b, store, store.shared.root, keep,
+                 [&](Value box, ValueRange coordinates) {
+                   nvgpu::TmaAsyncStoreOp::create(b, box, store.map,
+                                                  coordinates, Value());
+                 });
+      NVVM::CpAsyncBulkCommitGroupOp::create(b);
+      NVVM::CpAsyncBulkWaitGroupOp::create(b, b.getI32IntegerAttr(0),
+                                           UnitAttr());
+    });
+    gpu::BarrierOp::create(b);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Loads
+//===----------------------------------------------------------------------===//
+
+/// Whether `value` can be computed for any iteration of `loop`, anywhere.
+static bool isPredictable(Value value, scf::ForOp loop, DenseSet<Value> &seen) {
+  if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar() ||
+      !seen.insert(value).second)
+    return true;
+  Operation *op = value.getDefiningOp();
+  return op && isMemoryEffectFree(op) && op->getNumRegions() == 0 &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return isPredictable(operand, loop, seen);
+         });
+}
+
+static Value predict(IndexBuilder &b, Value value, scf::ForOp loop,
+                     IRMapping &iteration) {
+  if (!loop.isDefinedOutsideOfLoop(value) && !iteration.contains(value)) {
+    for (Value operand : value.getDefiningOp()->getOperands())
+      predict(b, operand, loop, iteration);
+    b.clone(*value.getDefiningOp(), iteration);
+  }
+  return iteration.lookupOrDefault(value);
+}
+
+/// Whether the loop may write to `memory` or a view of it.
+static bool mayWrite(scf::ForOp loop, Value memory) {
+  return llvm::any_of(memory.getUsers(), [&](Operation *user) {
+    if (isa<ViewLikeOpInterface>(user))
+      return mayWrite(loop, user->getResult(0));
+    return loop->isAncestor(user) &&
+           (!isa<MemoryEffectOpInterface>(user) ||
+            hasEffect<MemoryEffects::Write>(user, memory) ||
+            llvm::any_of(user->getResultTypes(),
+                         llvm::IsaPred<BaseMemRefType>));
+  });
+}
+
+/// Whether what the buffer holds matters only from the copy to the end of the
+/// iteration.
+static bool isOwnedByIteration(const TensorCopy &load, Operation *last) {
+  auto buffer = load.op->getOperand(1).getDefiningOp<memref::GetGlobalOp>();
+  if (!buffer)
+    return false;
+  auto isNamedAgain = [&](memref::GetGlobalOp other) {
+    return other != buffer && other.getName() == buffer.getName()
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return !getKernel(last)->walk(isNamedAgain).wasInterrupted() &&
+         llvm::all_of(buffer->getUsers(), [&](Operation *user) {
+           Operation *inBody = last->getBlock()->findAncestorOpInBlock(*user);
+           return user == load.op || (inBody && last->isBeforeInBlock(inBody));
+         });
+}
+
+scf::ForOp laneflow::getPipelinableLoop(ArrayRef<TensorCopy> loads) {
+  auto loop = dyn_cast<scf::ForOp>(loads.front().op->getParentOp());
+  if (!loop || !loop.getInductionVar().getType().isIndex() ||
+      llvm::any_of(loop.getResultTypes(), llvm::IsaPred<BaseMemRefType>))
+    return nullptr;
+  DenseSet<Value> seen;
+  bool canRunAhead = llvm::all_of(loads, [&](const TensorCopy &load) {
+    return !load.needsTest && isOwnedByIteration(load, loads.back().op) &&
+           !mayWrite(loop, load.global.root) &&
+           isPredictable(load.op->getOperand(0), loop, seen);
+  });
+  return canRunAhead ? loop : nullptr;
+}
+
+namespace {
+class LoadEmitter {
+public:
+  LoadEmitter(MutableArrayRef<TensorCopy> loads, int64_t stages);
+  void emit(const Chip &chip);
+
+private:
+  int64_t getStageBytes(const TensorCopy &load) const {
+    return int64_t(
+        llvm::alignTo(load.getBytes(), shared::getAlignment(load.swizzle)));
+  }
+  Value getBuffer(size_t number, Index tile);
+  void request(Index tile, Resolver resolve);
+  void requestAhead(Index tile, Value base, Index ahead);
+  void wait(Value tile);
+
+  MutableArrayRef<TensorCopy> loads;
+  int64_t stages;
+  IndexBuilder b;
+  scf::ForOp loop;
+  Value barriers, counter;
+  /// For each load of a pipeline, the bytes of all its stages.
+  SmallVector<Value> rings;
+};
+} // namespace
+
+LoadEmitter::LoadEmitter(MutableArrayRef<TensorCopy> loads, int64_t stages)
+    : loads(loads), stages(stages),
+      b(loads.front().op->getLoc(), loads.front().op) {
+  b.setInsertionPointToStart(
+      &getKernel(loads.front().op)->getRegion(0).front());
+  Attribute space = loads.front().shared.getType().getMemorySpace();
+  barriers = nvgpu::MBarrierCreateOp::create(
+      b, nvgpu::MBarrierGroupType::get(b.getContext(), space, stages));
+  counter = memref::AllocaOp::create(b, MemRefType::get({}, b.getIndexType()));
+  memref::StoreOp::create(b, b.value(0), counter, ValueRange());
+  // The fence and the barrier before the first request publish these.
+  b.when(isLeader(b), [&] {
+    for (int64_t stage : llvm::seq(stages))
+      nvgpu::MBarrierInitOp::create(b, barriers, b.value(1), b.value(stage),
+                                    Value());
+  });
+  if (stages == 1)
+    return;
+  loop = cast<scf::ForOp>(loads.front().op->getParentOp());
+  for (const TensorCopy &load : loads)
+    rings.push_back(
+        declareShared(b,
+                      MemRefType::get({stages * getStageBytes(load)},
+                                      b.getI8Type(), AffineMap(), space),
+                      shared::getAlignment(load.swizzle)));
+}
+
+Value LoadEmitter::getBuffer(size_t number, Index tile) {
+  const TensorCopy &load = loads[number];
+  if (stages == 1)
+    return load.shared.root;
+  return memref::ViewOp::create(
+      b, load.shared.getType(), rings[number],
+      b.value(b.mul(b.rem(tile, stages), getStageBytes(load))), ValueRange());
+}
+
+void LoadEmitter::request(Index tile, Resolver resolve) {
+  Value stage = b.value(b.rem(tile, stages));
+  int64_t bytes =
+      llvm::sum_of(llvm::map_range(loads, std::mem_fn(&TensorCopy::getBytes)));
+  nvgpu::MBarrierArriveExpectTxOp::create(b, barriers, b.value(bytes), stage,
+                                          Value());
+  for (size_t number : llvm::seq(loads.size()))
+    forEachBox(b, loads[number], getBuffer(number, tile), resolve,
+               [&](Value box, ValueRange coordinates) {
+                 nvgpu::TmaAsyncLoadOp::create(b, box, barriers,
+                                               loads[number].map, coordinates,
+                                               stage, Value(), Value());
+               });
+}
+
+/// Requests the tile that lies `ahead` iterations after the one whose induction
+/// variable is `base`, if the loop gets that far.
+void LoadEmitter::requestAhead(Index tile, Value base, Index ahead) {
+  Value future = b.value(b.add(base, b.mul(ahead, loop.getStep())));
+  b.when(b.both(isLeader(b), b.compare(arith::CmpIPredicate::slt, future,
+                                       loop.getUpperBound())),
+         [&] {
+           IRMapping iteration;
+           iteration.map(loop.getInductionVar(), future);
+           request(b.add(tile, ahead), [&](Value value) {
+             return predict(b, value, loop, iteration);
+           });
+         });
+}
+
+void LoadEmitter::wait(Value tile) {
+  // The wait is tried again after this many nanoseconds.
+  constexpr int64_t kTimeLimit = 10000000;
+  Value isOdd = b.materialize(b.equal(b.rem(b.div(tile, stages), 2), 1));
+  nvgpu::MBarrierTryWaitParityOp::create(
+      b, barriers, isOdd, b.value(kTimeLimit), b.value(b.rem(tile, stages)));
+  memref::StoreOp::create(b, b.value(b.add(tile, 1)), counter, ValueRange());
+}
+
+void LoadEmitter::emit(const Chip &chip) {
+  auto start = [&](Operation *before) -> Value {
+    b.setInsertionPoint(before);
+    joinThreads(b, /*fence=*/true);
+    return memref::LoadOp::create(b, counter, ValueRange());
+  };
+  if (stages == 1) {
+    Value tile = start(loads.back().op);
+    return whereLegal(b, loads.back(), chip, [&] {
+      b.when(isLeader(b), [&] { request(tile, keep); });
+      wait(tile);
+    });
+  }
+
+  Value first = start(loop);
+  b.loop(0, stages - 1, 1, [&](Value ahead) {
+    requestAhead(first, loop.getLowerBound(), ahead);
+  });
+  Value tile = start(loads.back().op);
+  requestAhead(tile, loop.getInductionVar(), b.constant(stages - 1));
+  wait(tile);
+  for (auto [number, load] : llvm::enumerate(loads))
+    load.shared.root.replaceAllUsesExcept(getBuffer(number, tile), load.op);
+}
+
+void laneflow::emitTmaLoads(MutableArrayRef<TensorCopy> loads, int64_t stages,
+                            const Chip &chip) {
+  LoadEmitter(loads, stages).emit(chip);
+}

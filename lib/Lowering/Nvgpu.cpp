@@ -1,0 +1,60 @@
+//===- Nvgpu.cpp - The nvgpu dialect to NVVM ------------------------------===//
+
+#include "Nvgpu.h"
+#include "Converted.h"
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+LogicalResult laneflow::checkInstructions(Operation *module, const Chip &chip) {
+  auto check = [&](Operation *op) -> WalkResult {
+    bool isWgmma = isa<nvgpu::WarpgroupMmaOp>(op);
+    if (isWgmma ? chip.name == "sm_90a"
+                : chip.hasTma ||
+                      !isa<nvgpu::TmaAsyncLoadOp, nvgpu::TmaAsyncStoreOp>(op))
+      return WalkResult::advance();
+    return emitError(op->getLoc())
+           << chip.name << " has no '" << op->getName() << "'; compile for "
+           << (isWgmma ? "sm_90a" : "sm_90 or sm_90a");
+  };
+  return failure(module->walk(check).wasInterrupted());
+}
+
+/// Upstream knows narrow integers only as unsigned ones.
+static void makeUnsigned(nvgpu::TmaCreateDescriptorOp create) {
+  auto element =
+      dyn_cast<IntegerType>(getElementTypeOrSelf(create.getTensor()));
+  if (!element)
+    return;
+  ImplicitLocOpBuilder b(create.getLoc(), create);
+  Type type = UnrankedMemRefType::get(
+      b.getIntegerType(element.getWidth(), /*isSigned=*/false),
+      create.getTensor().getType().getMemorySpace());
+  create.getTensorMutable().assign(
+      UnrealizedConversionCastOp::create(b, type, create.getTensor())
+          .getResult(0));
+}
+
+LogicalResult
+laneflow::convertNvgpu(Operation *module,
+                       function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  if (usesDialect(module, "nvgpu")) {
+    module->walk(makeUnsigned);
+    OpPassManager pm(module->getName());
+    pm.addPass(createConvertNVGPUToNVVMPass());
+    if (failed(runPasses(pm)))
+      return failure();
+  }
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](nvgpu::TensorMapDescriptorType type) {
+    return LLVM::LLVMPointerType::get(type.getContext());
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+  return success();
+}
