@@ -18,7 +18,8 @@ baseline() {
   rm -f "$folder/$name.$variant.so"
   if mapped=$("$bin/laneflow-opt" "$@" --convert-parallel-loops-to-gpu <<<"$source") &&
     ! grep -q scf.parallel <<<"$mapped"; then
-    "$bin/laneflow" compile - --target "$target" -o "$folder/$name.$variant.so" <<<"$mapped"
+    "$bin/laneflow" compile - --target "$target" -o "$folder/$name.$variant.so" <<<"$mapped" ||
+      echo "$name has no $variant baseline"
   fi
 }
 
@@ -31,7 +32,6 @@ for file in "$here"/kernels/*.mlir; do
     add_row_major | transpose) tiles=8,32 policy=innermost-first ;;
     *) tiles=256 policy=outermost-first ;;
   esac
-  grep -q scf.parallel "$file" || continue
   baseline default --gpu-map-parallel-loops
   baseline tiled "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=$tiles" --canonicalize \
     "--gpu-map-parallel-loops=mapping-policy=$policy"

@@ -7,6 +7,8 @@
 
 #include "Driver.h"
 #include "SpirVSignature.h"
+#include <filesystem>
+#include <fstream>
 #include <list>
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -185,7 +187,25 @@ private:
 };
 } // namespace
 
+/// A vendor's library may bring its own version of LLVM, whose unversioned
+/// references would bind to the program's. Loading it ahead of the OpenCL
+/// loader makes it prefer its own. cl_khr_icd says where the libraries are
+/// listed.
+static void isolateVendorLibraries() {
+  const char *folder = std::getenv("OCL_ICD_VENDORS");
+  std::error_code ignored;
+  for (const auto &entry : std::filesystem::directory_iterator(
+           folder ? folder : "/etc/OpenCL/vendors", ignored)) {
+    std::ifstream listing(entry.path());
+    if (std::string library;
+        entry.path().extension() == ".icd" && std::getline(listing, library))
+      dlopen(library.c_str(), RTLD_LAZY | RTLD_DEEPBIND);
+  }
+}
+
 std::unique_ptr<Device> mlir::laneflow::runtime::openOpenCL() {
+  if (dlsym(RTLD_DEFAULT, "LLVMContextCreate"))
+    isolateVendorLibraries();
   auto device = std::make_unique<OpenCLDevice>();
   return hasFailed() ? nullptr : std::move(device);
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import pathlib
 import random
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def main(generate):
             file.write(f"// {' '.join(options)}\n{text}")
         commands = [["laneflow", "check", path, *options]]
         if args.spirv_val and options[1] in ("pvc", "bmg"):
-            binary = f"{args.folder}/{seed % 64}.spv"
+            binary = f"{args.folder}/{seed}.spv"
             commands += [["laneflow", "compile", path, *options, "-o", binary]]
             commands += [[args.spirv_val, binary]]
         for command in commands:
@@ -35,7 +36,8 @@ def main(generate):
                 lines = [line for line in result.stderr.splitlines() if "error" in line]
                 print(f"{path}: {(lines or [result.stderr[:200]])[0]}", flush=True)
                 return False
-        os.remove(path)
+        for file in pathlib.Path(args.folder).glob(f"{seed}.*"):
+            file.unlink()
         return True
 
     with ThreadPoolExecutor(args.jobs) as pool:

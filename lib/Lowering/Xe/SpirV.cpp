@@ -167,6 +167,23 @@ static void allocateAsArray(llvm::AllocaInst *alloca) {
   alloca->eraseFromParent();
 }
 
+/// The back end folds an extension of a truncation into a mask of the wrong
+/// width, so this folds it first.
+static void maskTruncated(llvm::Instruction &extension) {
+  if (!isa<llvm::ZExtInst>(extension) ||
+      !isa<llvm::TruncInst>(extension.getOperand(0)))
+    return;
+  llvm::Value *source = extension.getOperand(0);
+  uint64_t mask = llvm::maskTrailingOnes<uint64_t>(
+      source->getType()->getScalarSizeInBits());
+  while (auto *truncation = dyn_cast<llvm::TruncInst>(source))
+    source = truncation->getOperand(0);
+  llvm::IRBuilder<> b(&extension);
+  extension.replaceAllUsesWith(
+      b.CreateAnd(b.CreateZExtOrTrunc(source, extension.getType()), mask));
+  extension.eraseFromParent();
+}
+
 /// Passes illegal vectors, and results that hold any, through the stack.
 static void legalizeSignature(llvm::Function *old) {
   llvm::Type *result = old->getReturnType();
@@ -303,6 +320,10 @@ static void legalize(llvm::Module &module) {
     each.addPass(llvm::SimplifyCFGPass());
     passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(each)));
   });
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &instruction :
+         llvm::make_early_inc_range(llvm::instructions(function)))
+      maskTruncated(instruction);
 }
 
 FailureOr<std::string> laneflow::emitSpirV(gpu::GPUModuleOp op) {
