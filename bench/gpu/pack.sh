@@ -3,7 +3,7 @@
 #
 #   bench/gpu/pack.sh FOLDER [TARGET [SIDE]]
 #
-# Each kernel works on matrices of SIDE by SIDE floats.
+# Each kernel works on matrices of SIDE by SIDE floats; SIDE is a multiple of 64.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 bin=${LANEFLOW_BIN:-$here/../../build/bin}
@@ -25,9 +25,11 @@ baseline() {
 
 for file in "$here"/kernels/*.mlir; do
   name=$(basename "$file" .mlir)
+  [[ $name != tma_gemm || $target = sm_90a ]] || continue
   source=$(sed "s/SIDE/$side/g; s/AREA/$((side * side))/g" "$file")
   "$bin/laneflow" compile - --target "$target" -o "$folder/$name.laneflow.so" <<<"$source"
   case $name in
+    tma_*) continue ;; # Upstream has no tiled TMA copies.
     add_col_major) tiles=32,8 policy=outermost-first ;;
     add_row_major | transpose) tiles=8,32 policy=innermost-first ;;
     *) tiles=256 policy=outermost-first ;;
