@@ -18,6 +18,7 @@ add_subdirectory(include/laneflow)
 add_subdirectory(lib)
 add_subdirectory(analyses)
 add_subdirectory(tools)
+include(cmake/InstallLaneflow.cmake)
 
 if(LANEFLOW_BUILD_TESTS)
   enable_testing()

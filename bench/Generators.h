@@ -14,9 +14,10 @@ class Writer;
 
 /// A family of modules that stresses one aspect of the solver.
 struct Shape {
-  enum Kind : uint8_t { Tiles, Loops };
+  /// What flows in it, and so which analysis it is for.
+  enum Kind : uint8_t { Tiles, Loops, Buffers };
 
-  StringLiteral name;
+  std::string name;
   Kind kind;
   void (*write)(Writer &writer, int64_t ops);
 

@@ -9,6 +9,7 @@
 #include "Generators.h"
 #include "laneflow/LoopMapping/Rule.h"
 #include "laneflow/Lowering/Passes.h"
+#include "laneflow/SharedLayout/AssignSwizzles.h"
 
 #include "mlir/Dialect/XeGPU/Transforms/Passes.h"
 #include "mlir/Parser/Parser.h"
@@ -34,6 +35,11 @@ struct Subject {
   /// What must happen first, untimed.
   LogicalResult (*prepare)(ModuleOp, const InferenceOptions &) = nullptr;
   unsigned threads = 1;
+};
+
+/// One size of a shape under a subject.
+struct Point {
+  double ops, nanoseconds, bytes;
 };
 } // namespace
 
@@ -93,7 +99,18 @@ static LogicalResult mapOnStock(ModuleOp module,
   return map(module, options);
 }
 
-static constexpr std::array<Subject, 11> kSubjects = {
+static LogicalResult swizzle(ModuleOp module, const InferenceOptions &options) {
+  return assignSwizzles(module, *lookupChip("sm_90a"), options);
+}
+
+static LogicalResult swizzleOnStock(ModuleOp module,
+                                    const InferenceOptions &given) {
+  InferenceOptions options = given;
+  options.driver.stock = true;
+  return swizzle(module, options);
+}
+
+static constexpr std::array<Subject, 14> kSubjects = {
     {{"parse", Shape::Tiles, nullptr},
      {"lane", Shape::Tiles, assignLanes},
      {"all", Shape::Tiles, assignAll},
@@ -104,7 +121,22 @@ static constexpr std::array<Subject, 11> kSubjects = {
      {"distribute", Shape::Tiles, distribute, assignAll},
      {"parse", Shape::Loops, nullptr},
      {"map", Shape::Loops, map},
-     {"map-stock-driver", Shape::Loops, mapOnStock}}};
+     {"map-stock-driver", Shape::Loops, mapOnStock},
+     {"parse", Shape::Buffers, nullptr},
+     {"swizzle", Shape::Buffers, swizzle},
+     {"swizzle-stock-driver", Shape::Buffers, swizzleOnStock}}};
+
+/// The largest module, as a power of ten. The stock driver, which upstream's
+/// pass uses too, is cubic on some shapes, and distribution makes some fifty
+/// ops of each.
+static int getLimit(const Shape &shape, const Subject &subject) {
+  bool isMany = llvm::is_contained({"gemms", "nests"}, shape.name);
+  if (subject.name.contains("stock") || subject.name.contains("upstream"))
+    return isMany ? 6 : subject.name.contains("stock") ? 3 : 0;
+  if (subject.threads > 1)
+    return isMany || shape.name == "kernels" ? 6 : 0;
+  return subject.run == distribute ? 5 : 6;
+}
 
 /// Linux restarts its record of the resident set's peak on request (proc(5)).
 static void resetPeakMemory() {
@@ -121,8 +153,22 @@ static double getPeakBytes() {
   return kibibytes * 1024;
 }
 
+/// The exponents of time and memory since a size 100 times smaller, or else 10.
+static void addGrowth(benchmark::State &state, ArrayRef<Point> earlier,
+                      const Point &point) {
+  const Point *base = llvm::find_if(earlier, [&](const Point &each) {
+    return each.ops * 300 > point.ops && each.ops * 3 < point.ops;
+  });
+  if (base == earlier.end())
+    return;
+  double span = std::log(point.ops / base->ops);
+  state.counters["time_growth"] =
+      std::log(point.nanoseconds / base->nanoseconds) / span;
+  state.counters["memory_growth"] = std::log(point.bytes / base->bytes) / span;
+}
+
 static void measure(benchmark::State &state, const Subject &subject,
-                    StringRef text) {
+                    StringRef text, std::vector<Point> &earlier) {
   using Clock = std::chrono::steady_clock;
   using Counter = benchmark::Counter;
   DialectRegistry registry;
@@ -163,7 +209,9 @@ static void measure(benchmark::State &state, const Subject &subject,
     peak = std::max(peak, getPeakBytes() - before);
   }
 
-  state.SetComplexityN(ops);
+  Point point{double(ops), total.count() / double(state.iterations()), peak};
+  addGrowth(state, earlier, point);
+  earlier.push_back(point);
   state.counters["ops"] = double(ops);
   state.counters["ns/op"] = total.count() / double(visited);
   state.counters["peak_bytes"] =
@@ -179,10 +227,13 @@ static void measure(benchmark::State &state, const Subject &subject,
 /// timed.
 static void add(const std::string &name, const Subject &subject, int64_t ops,
                 std::function<std::string()> getText) {
+  static llvm::StringMap<std::vector<Point>> series;
+  std::vector<Point> &earlier = series[StringRef(name).rsplit("/1e").first];
   benchmark::RegisterBenchmark(
       name.c_str(),
-      [&subject, getText = std::move(getText)](benchmark::State &state) {
-        measure(state, subject, getText());
+      [&subject, &earlier,
+       getText = std::move(getText)](benchmark::State &state) {
+        measure(state, subject, getText(), earlier);
       })
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond)
@@ -227,8 +278,13 @@ int main(int argc, char **argv) {
       return usage();
     }
     std::string text = (*file)->getBuffer().str();
+    StringRef content = text;
+    Shape::Kind kind = content.contains("xegpu.") ? Shape::Tiles
+                       : content.contains(".copy ") && content.contains("gpu.")
+                           ? Shape::Buffers
+                           : Shape::Loops;
     for (const Subject &subject : kSubjects)
-      if ((subject.kind == Shape::Tiles) == StringRef(text).contains("xegpu."))
+      if (subject.kind == kind)
         add((llvm::sys::path::filename(path) + "/" + subject.name).str(),
             subject, llvm::count(text, '\n') + 1, [text] { return text; });
   }
@@ -236,7 +292,7 @@ int main(int argc, char **argv) {
     for (int exponent : {3, 4, 5, 6})
       for (const Subject &subject : kSubjects)
         if (auto ops = int64_t(std::pow(10, exponent));
-            subject.kind == shape.kind)
+            subject.kind == shape.kind && exponent <= getLimit(shape, subject))
           add(llvm::formatv("{0}/{1}/1e{2}", shape.name, subject.name,
                             exponent),
               subject, ops, [&shape, ops] { return shape.generate(ops); });

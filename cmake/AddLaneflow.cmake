@@ -1,5 +1,18 @@
 # The build settings that Laneflow's targets share.
 
+# laneflow_publish(<target> <name>) offers a target as Laneflow::<name>, both
+# to a project that includes this one and in the installed package.
+function(laneflow_publish target name)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(Laneflow::${name} ALIAS ${target})
+  else()
+    add_library(Laneflow::${name} ALIAS ${target})
+  endif()
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  set_property(GLOBAL APPEND PROPERTY LANEFLOW_PUBLIC_TARGETS ${target})
+endfunction()
+
 add_library(LaneflowWarnings INTERFACE)
 target_compile_options(LaneflowWarnings INTERFACE
   -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
@@ -10,13 +23,13 @@ target_compile_options(LaneflowWarnings INTERFACE
 target_compile_definitions(LaneflowWarnings INTERFACE LANEFLOW_VERSION="${PROJECT_VERSION}")
 
 add_library(LaneflowHeaders INTERFACE)
+laneflow_publish(LaneflowHeaders Headers)
 target_compile_features(LaneflowHeaders INTERFACE cxx_std_17)
 target_include_directories(LaneflowHeaders INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:include>)
 target_include_directories(LaneflowHeaders SYSTEM INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
-  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include;${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
 target_link_libraries(LaneflowHeaders INTERFACE MLIR LLVM)
 
 # Most of a file's compile time is MLIR's headers, so they are compiled once.
@@ -41,12 +54,13 @@ target_precompile_headers(LaneflowPrecompiled PRIVATE
 target_compile_options(LaneflowWarnings INTERFACE
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
-# laneflow_library(<name> <sources>... [LINKS <libraries>...])
+# laneflow_library(<name> [INTERNAL] <sources>... [LINKS <libraries>...])
 function(laneflow_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "" "LINKS")
   add_library(Laneflow${name} STATIC ${arg_UNPARSED_ARGUMENTS})
-  add_library(Laneflow::${name} ALIAS Laneflow${name})
-  set_target_properties(Laneflow${name} PROPERTIES EXPORT_NAME ${name})
+  if(NOT arg_INTERNAL)
+    laneflow_publish(Laneflow${name} ${name})
+  endif()
   target_link_libraries(Laneflow${name}
     PUBLIC LaneflowHeaders ${arg_LINKS}
     PRIVATE $<BUILD_INTERFACE:LaneflowWarnings>)

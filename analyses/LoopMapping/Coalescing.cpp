@@ -119,7 +119,8 @@ void NestPlanner::explain(const Choice &choice, const Twine &decision) {
   std::string text = llvm::formatv("{0}; {1:F1} sectors per request", decision,
                                    perRequest(choice.geometry.sectors));
   llvm::json::Object details{
-      {"sectors_per_request", perRequest(choice.geometry.sectors)}};
+      {"sectors_per_request", perRequest(choice.geometry.sectors)},
+      {"shared_memory", !choice.geometry.staged.empty()}};
   if (choice.runnerUp) {
     text += llvm::formatv(", against {0:F1} for the next best order",
                           perRequest(*choice.runnerUp));

@@ -289,5 +289,7 @@ void FlatExpander::run() {
 void loops::expandFlat(RewriterBase &rewriter, const Band &band,
                        const Geometry &geometry, const Chip &chip) {
   FlatExpander(band, geometry, chip).run();
-  rewriter.eraseOp(band.getRoot());
+  // Erasing from the outside would walk each level once for all around it.
+  band.getRoot()->dropAllReferences();
+  band.getRoot()->walk([&](Operation *op) { op->erase(); });
 }

@@ -3,6 +3,7 @@
 #include "Coalescing.h"
 #include "Normalize.h"
 #include "laneflow/LoopMapping/Passes.h"
+#include "laneflow/Rewrite/InferencePass.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -85,8 +86,12 @@ public:
       return success();
 
     Solved<StrideAnalysis> analysis(job.graph, job.driver);
-    job.effort.visits = analysis->getNumVisits();
-    job.finish(Effort::Analyze);
+    job.finishAnalysis(*analysis);
+    if (Value crowded = analysis->findTop())
+      emitRemark(crowded.getLoc())
+          << "this value moves addresses in more than " << StrideSet::kBudget
+          << " ways, so its strides count as unknown; the result is still "
+             "correct";
     if (options.policy == Policy::Coalesce)
       planCoalescing(*analysis, roots, chip, options.reassociate, job);
     else
@@ -112,10 +117,12 @@ struct MapLoopsPass : laneflow::impl::MapLoopsBase<MapLoopsPass> {
   }
 
   void runOnOperation() override {
-    if (failed(runAsPass(
-            printAnalysisOnly, findings, [&](const InferenceOptions &how) {
-              return mapLoops(getOperation(), {policy, chip, reassociate}, how);
-            })))
+    if (failed(runAsPass(getArgument(), getAnalysisManager(),
+                         {printAnalysisOnly, remarks, findings},
+                         [&](const InferenceOptions &how) {
+                           return mapLoops(getOperation(),
+                                           {policy, chip, reassociate}, how);
+                         })))
       signalPassFailure();
   }
 

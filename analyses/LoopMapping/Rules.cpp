@@ -1,5 +1,6 @@
 //===- Rules.cpp - Stride rules of upstream's ops -------------------------===//
 
+#include "laneflow/Dataflow/Strides.h"
 #include "laneflow/LoopMapping/Rule.h"
 #include "laneflow/Target/XeInstructions.h"
 
@@ -174,7 +175,7 @@ static SmallVector<Stride, 4> getByteStrides(Value memref) {
   auto type = dyn_cast<MemRefType>(memref.getType());
   SmallVector<int64_t, 4> strides;
   int64_t offset = 0;
-  if (!type || failed(type.getStridesAndOffset(strides, offset)))
+  if (!type || failed(getStrides(type, strides, offset)))
     return SmallVector<Stride, 4>(cast<ShapedType>(memref.getType()).getRank(),
                                   Stride::unknown());
   return llvm::map_to_vector<4>(strides, [&](int64_t stride) {

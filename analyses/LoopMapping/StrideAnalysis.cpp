@@ -102,6 +102,9 @@ StrideAnalysis::StrideAnalysis(DataFlowSolver &solver,
       irregular(graph.getJunctions().size()) {
   for (const Junction &junction : graph.getJunctions()) {
     Operation *owner = junction.getOwner();
+    // The callers of a shared helper would mix, and may feed each other.
+    if (junction.function && graph.getCallGraph().getCallers(owner).size() > 1)
+      irregular.set(graph.getNumber(junction));
     if (!isa<LoopLikeOpInterface>(owner) &&
         !graph.getCallGraph().isRecursive(owner))
       continue;

@@ -185,8 +185,7 @@ LogicalResult SwizzleInference::decide(Job &job) const {
   if (llvm::none_of(job.graph.getOperations(), isCopy))
     return success();
   Solved<SwizzleAnalysis> analysis(job.graph, job.driver);
-  job.effort.visits = analysis->getNumVisits();
-  job.finish(Effort::Analyze);
+  job.finishAnalysis(*analysis);
   for (const Family &family : findFamilies(job.graph, *analysis))
     if (family.needs.has(Needs::kCopied) &&
         failed(plan(family, *analysis, job)))

@@ -1,6 +1,7 @@
 //===- Swizzle.cpp - Where a swizzled buffer keeps an element -------------===//
 
 #include "laneflow/SharedLayout/Swizzle.h"
+#include "laneflow/Dataflow/Strides.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -11,12 +12,17 @@ shared::Place shared::reindex(IndexBuilder &b, const Place &logical,
   if (swizzle == 0)
     return logical;
   auto view = memref::ExtractStridedMetadataOp::create(b, logical.memref);
-  Index position = view.getConstifiedMixedOffset();
-  for (auto [index, stride] :
-       llvm::zip(logical.indices, view.getConstifiedMixedStrides()))
-    position = b.add(position, b.mul(index, stride));
-
   MemRefType type = view.getSource().getType();
+  SmallVector<int64_t, 4> strides;
+  int64_t offset = 0;
+  (void)getStrides(type, strides, offset);
+  auto choose = [&](int64_t known, Value given) {
+    return ShapedType::isStatic(known) ? b.constant(known) : Index(given);
+  };
+  Index position = choose(offset, view.getOffset());
+  for (auto [index, known, given] :
+       llvm::zip(logical.indices, strides, view.getStrides()))
+    position = b.add(position, b.mul(index, choose(known, given)));
   int64_t bytes = type.getElementTypeBitWidth() / 8;
   Index line =
       b.rem(b.div(position, kLineBytes / bytes), swizzle / kChunkBytes);

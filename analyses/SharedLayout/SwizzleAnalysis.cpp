@@ -70,7 +70,8 @@ Needs SwizzleAnalysis::getNeeds(OpOperand &use) {
   if (graph.getJunction(use) || isView(op) ||
       isa<memref::DimOp, memref::DeallocOp>(op))
     return {};
-  if (!type || !type.isStrided() || !type.getElementType().isIntOrFloat())
+  if (!type || !(type.getLayout().isIdentity() || type.isStrided()) ||
+      !type.getElementType().isIntOrFloat())
     return {Needs::kLinear};
   if (isCopy(op))
     return {Needs::kCopied};

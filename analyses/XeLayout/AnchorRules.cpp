@@ -118,25 +118,23 @@ struct LoadRule : LayoutRule::ExternalModel<LoadRule<OpT>, OpT> {
              Layout layout, Configs &configs) const {
     auto op = cast<OpT>(any);
     bool useBlocks = mayUseBlocks(op.getTensorDesc());
-    auto compute = [&](Configs &found) {
-      size_t first = found.size();
-      bool isFast = add(op, port == 0 ? layout : getMemoryLayout(op, layout),
-                        useBlocks, found);
-      if (port == 1 && found.size() > first &&
-          found.back().layouts[1].hasSameOwners(layout) &&
-          layout.getRank() != found.back().layouts[0].getRank())
-        found.back().layouts[1] = layout;
-      if (!isFast)
-        for (const Config &natural :
-             getNaturalLayouts(workgroup, op.getTensorDesc()))
-          add(op, natural.layouts[0], useBlocks, found);
-    };
-    if (op.getTranspose())
-      return compute(configs);
-    llvm::append_range(configs,
-                       rememberConfigs(workgroup, Question::Load,
-                                       op.getTensorDescType(), op.getType(),
-                                       layout, port * 2 + useBlocks, compute));
+    size_t first = configs.size();
+    bool isFast = add(op, port == 0 ? layout : getMemoryLayout(op, layout),
+                      useBlocks, configs);
+    if (port == 1 && configs.size() > first &&
+        configs.back().layouts[1].hasSameOwners(layout) &&
+        layout.getRank() != configs.back().layouts[0].getRank())
+      configs.back().layouts[1] = layout;
+    if (!isFast)
+      for (const Config &natural :
+           getNaturalLayouts(workgroup, op.getTensorDesc()))
+        add(op, natural.layouts[0], useBlocks, configs);
+  }
+
+  std::optional<Variant> getVariant(Operation *any) const {
+    auto op = cast<OpT>(any);
+    return Variant{op.getTransposeAttr(), 2 * op.getPacked().value_or(false) +
+                                              mayUseBlocks(op.getTensorDesc())};
   }
 };
 
@@ -145,34 +143,27 @@ template <typename OpT>
 struct SinkRule : LayoutRule::ExternalModel<SinkRule<OpT>, OpT> {
   static constexpr bool kStores = std::is_same_v<OpT, xegpu::StoreNdOp>;
 
-  static const Configs &get(OpT op, const Workgroup &workgroup, Layout layout) {
-    Value descriptor = op.getTensorDesc();
-    bool useBlocks = mayUseBlocks(descriptor);
-    auto add = [&](Layout given, Configs &configs) {
-      BlockKind kind = kStores ? BlockKind::Store : BlockKind::Prefetch;
-      int bits = getElementBits(descriptor);
-      Config &config = configs.emplace_back();
-      config.layouts.assign(kStores ? 2 : 1, limitRows(given, kind));
-      config.cost = (useBlocks ? getBlockCost(given, bits, kind) : std::nullopt)
-                        .value_or(getGatherCost(given, bits));
-    };
-    return rememberConfigs(
-        workgroup, kStores ? Question::Store : Question::Prefetch,
-        descriptor.getType(), {}, layout, useBlocks, [&](Configs &configs) {
-          if (layout)
-            return add(layout, configs);
-          for (const Config &natural : getNaturalLayouts(workgroup, descriptor))
-            add(natural.layouts[0], configs);
-        });
+  void adapt(Operation *op, const Workgroup &, unsigned, Layout layout,
+             Configs &configs) const {
+    Value descriptor = cast<OpT>(op).getTensorDesc();
+    BlockKind kind = kStores ? BlockKind::Store : BlockKind::Prefetch;
+    int bits = getElementBits(descriptor);
+    Config &config = configs.emplace_back();
+    config.layouts.assign(kStores ? 2 : 1, limitRows(layout, kind));
+    config.cost = (mayUseBlocks(descriptor) ? getBlockCost(layout, bits, kind)
+                                            : std::nullopt)
+                      .value_or(getGatherCost(layout, bits));
   }
 
-  void adapt(Operation *op, const Workgroup &workgroup, unsigned, Layout layout,
-             Configs &configs) const {
-    llvm::append_range(configs, get(cast<OpT>(op), workgroup, layout));
-  }
   void offer(Operation *op, const Workgroup &workgroup,
              Configs &configs) const {
-    adapt(op, workgroup, 0, Layout(), configs);
+    for (const Config &natural :
+         getNaturalLayouts(workgroup, cast<OpT>(op).getTensorDesc()))
+      adapt(op, workgroup, 0, natural.layouts[0], configs);
+  }
+
+  std::optional<Variant> getVariant(Operation *op) const {
+    return Variant{{}, mayUseBlocks(cast<OpT>(op).getTensorDesc())};
   }
   LogicalResult checkSupported(Operation *op, const Workgroup &) const {
     Ports ports = getPorts(op);
@@ -227,6 +218,8 @@ struct ScatteredRule : LayoutRule::ExternalModel<ScatteredRule<OpT>, OpT> {
       for (const Config &natural : getNaturalLayouts(workgroup, port.value))
         adapt(op, workgroup, number, natural.layouts[0], configs);
   }
+
+  std::optional<Variant> getVariant(Operation *) const { return Variant(); }
 };
 
 template <typename OpT>
@@ -316,24 +309,17 @@ private:
 
 template <typename OpT>
 struct DpasRule : LayoutRule::ExternalModel<DpasRule<OpT>, OpT> {
-  void adapt(Operation *any, const Workgroup &workgroup, unsigned port,
+  void adapt(Operation *op, const Workgroup &workgroup, unsigned port,
              Layout layout, Configs &configs) const {
-    auto op = cast<OpT>(any);
-    auto compute = [&](Configs &found) {
-      if (layout)
-        Product(op).adapt(workgroup.subgroups, port, layout, found);
-      else
-        Product(op).offer(workgroup.subgroups, found);
-    };
-    llvm::append_range(configs,
-                       rememberConfigs(workgroup, Question::Dpas,
-                                       op.getLhsType(), op.getRhsType(), layout,
-                                       port * 2 + op.hasAcc(), compute));
+    Product(cast<OpT>(op)).adapt(workgroup.subgroups, port, layout, configs);
   }
+
   void offer(Operation *op, const Workgroup &workgroup,
              Configs &configs) const {
-    adapt(op, workgroup, 0, Layout(), configs);
+    Product(cast<OpT>(op)).offer(workgroup.subgroups, configs);
   }
+
+  std::optional<Variant> getVariant(Operation *) const { return Variant(); }
 
   LogicalResult checkSupported(Operation *any,
                                const Workgroup &workgroup) const {

@@ -38,6 +38,9 @@ static LayoutAttr getTypeLayout(Type type) {
 }
 
 LayoutAttr xe::getWrittenLayout(Operation *op, const Port &port) {
+  if (op->getRawDictionaryAttrs().empty() &&
+      !isa_and_present<xegpu::XeGPUDialect>(op->getDialect()))
+    return getTypeLayout(port.value.getType());
   StringRef name = getLayoutName(op, port);
   Attribute attr = name.empty() ? Attribute() : op->getAttr(name);
   if (LayoutAttr inType = getTypeLayout(port.value.getType());

@@ -2,6 +2,8 @@
 
 #include "Agreement.h"
 #include "LayoutPlan.h"
+#include "laneflow/Dataflow/Uniformity.h"
+#include "laneflow/Rewrite/InferencePass.h"
 #include "laneflow/XeLayout/Passes.h"
 
 namespace mlir::laneflow {
@@ -93,6 +95,12 @@ public:
            (helper.isPrivate() && helper.walk(findTile).wasInterrupted());
   }
 
+  std::optional<int64_t> getContext(Operation *call,
+                                    const CallGraph &calls) const override {
+    Operation *kernel = getKernel(call);
+    return kernel ? getBlockThreads(kernel, calls) : std::nullopt;
+  }
+
   LogicalResult decide(Job &job) const override;
 
 private:
@@ -108,11 +116,13 @@ struct AssignLayoutsPass
   }
 
   void runOnOperation() override {
-    if (failed(runAsPass(
-            printAnalysisOnly, findings, [&](const InferenceOptions &how) {
-              return assignLayouts(getOperation(), {layoutKind, opLevel, chip},
-                                   how);
-            })))
+    if (failed(runAsPass(getArgument(), getAnalysisManager(),
+                         {printAnalysisOnly, remarks, findings},
+                         [&](const InferenceOptions &how) {
+                           return assignLayouts(getOperation(),
+                                                {layoutKind, opLevel, chip},
+                                                how);
+                         })))
       signalPassFailure();
   }
 
@@ -149,11 +159,15 @@ LogicalResult LayoutInference::decide(Job &job) const {
 
   Solved<LayoutAnalysis> analysis(graph, job.driver, *workgroups);
   analysis->carryOffersForward();
-  job.effort.visits = analysis->getNumVisits();
-  job.finish(Effort::Analyze);
+  job.finishAnalysis(*analysis);
   if (failed(checkChoices(*analysis)))
     return failure();
 
+  if (Value crowded = analysis->findTop())
+    emitRemark(crowded.getLoc())
+        << "more than " << LayoutSet::kBudget
+        << " layouts are demanded of this tile, so selection starts from "
+           "what its producer offers; the result is still correct";
   LayoutSelection selection(*analysis);
   return planLayouts(*analysis, selection, fields, job);
 }

@@ -1,6 +1,7 @@
 //===- BlockAccess.cpp - Tiles as 2-D block instructions ------------------===//
 
 #include "laneflow/XeLayout/BlockAccess.h"
+#include "laneflow/Dataflow/Strides.h"
 #include "laneflow/Target/Chip.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -111,8 +112,8 @@ Fit xe::getSurfaceFit(xegpu::CreateNdDescOp op) {
   auto memref = dyn_cast<MemRefType>(op.getSourceType());
   SmallVector<int64_t, 4> strides;
   int64_t offset = kDynamic;
-  if (memref && (isSharedMemory(memref) ||
-                 failed(memref.getStridesAndOffset(strides, offset))))
+  if (memref &&
+      (isSharedMemory(memref) || failed(getStrides(memref, strides, offset))))
     return Fit::Never;
   ArrayRef<int64_t> sizes = memref ? memref.getShape() : ArrayRef<int64_t>();
   if (auto given = op.getConstShape())

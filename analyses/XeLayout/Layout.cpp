@@ -14,11 +14,6 @@ using namespace mlir::laneflow::xe;
 MLIR_DEFINE_EXPLICIT_TYPE_ID(mlir::laneflow::xe::Layout)
 MLIR_DEFINE_EXPLICIT_TYPE_ID(mlir::laneflow::xe::LayoutDialect)
 
-static auto tie(const Dim &dim) {
-  return std::tuple_cat(std::tie(dim.size), dim.subgroup.tie(), dim.lane.tie(),
-                        std::tie(dim.inst));
-}
-
 struct xe::detail::LayoutStorage : AttributeStorage {
   using KeyTy = ArrayRef<Dim>;
 
@@ -278,11 +273,19 @@ Layout Layout::rescaleLast(int64_t size) const {
 }
 
 bool Layout::operator<(Layout other) const {
-  return *this != other &&
-         std::lexicographical_compare(
-             getDims().begin(), getDims().end(), other.getDims().begin(),
-             other.getDims().end(),
-             [](const Dim &a, const Dim &b) { return tie(a) < tie(b); });
+  if (*this == other)
+    return false;
+  for (auto [a, b] : llvm::zip(getDims(), other.getDims())) {
+    if (a.size != b.size)
+      return a.size < b.size;
+    if (!(a.subgroup == b.subgroup))
+      return a.subgroup.tie() < b.subgroup.tie();
+    if (!(a.lane == b.lane))
+      return a.lane.tie() < b.lane.tie();
+    if (a.inst != b.inst)
+      return a.inst < b.inst;
+  }
+  return getRank() < other.getRank();
 }
 
 void Layout::describe(raw_ostream &os) const {

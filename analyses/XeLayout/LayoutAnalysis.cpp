@@ -7,31 +7,13 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::xe;
 
-LayoutSet LayoutSet::getTop() {
-  LayoutSet set;
-  set.top = true;
-  return set;
-}
-
-ChangeResult LayoutSet::insert(Layout layout) {
-  if (top || llvm::is_contained(layouts, layout))
-    return ChangeResult::NoChange;
-  if (layouts.size() == kBudget)
-    *this = getTop();
-  else
-    layouts.insert(llvm::lower_bound(layouts, layout), layout);
-  return ChangeResult::Change;
-}
-
-ChangeResult LayoutSet::meet(const LayoutSet &other) {
-  if (other.top && !top) {
-    *this = other;
-    return ChangeResult::Change;
-  }
-  ChangeResult changed = ChangeResult::NoChange;
+void LayoutSet::grow(const LayoutSet &other) {
   for (Layout layout : other.layouts)
-    changed |= insert(layout);
-  return changed;
+    if (!llvm::is_contained(layouts, layout))
+      layouts.insert(llvm::lower_bound(layouts, layout), layout);
+  top = other.top || layouts.size() > kBudget;
+  if (top)
+    layouts.clear();
 }
 
 void LayoutSet::print(raw_ostream &os) const {
@@ -74,6 +56,9 @@ LayoutAnalysis::LayoutAnalysis(DataFlowSolver &solver,
       continue;
     node.workgroup = &workgroups.get(op);
     node.rule = Rule(op);
+    node.answers = node.rule.getSharedAnswers(op, *node.workgroup, node.ports);
+    if (!node.answers)
+      node.answers = unshared.emplace_back(std::make_unique<Answers>()).get();
     for (auto [number, port] : llvm::enumerate(node.ports)) {
       if (LayoutAttr written = getWrittenLayout(op, port)) {
         node.written.resize(node.ports.size());
@@ -88,48 +73,36 @@ LayoutAnalysis::LayoutAnalysis(DataFlowSolver &solver,
 
 /// Keeps the configurations that agree with what the user wrote. For one that
 /// does not, it asks the rule again with the written layout.
-void LayoutAnalysis::accept(Node &node, Configs &configs, bool mayRetry) {
-  for (Config &config : configs) {
+void LayoutAnalysis::accept(Node &node, ArrayRef<const Config *> configs,
+                            bool mayRetry) {
+  for (const Config *config : configs) {
     bool agrees = true;
     for (auto [port, written] : llvm::enumerate(node.written)) {
       Layout conformed =
-          conform(*node.workgroup, config.layouts[port], written);
-      if (conformed == config.layouts[port])
+          conform(*node.workgroup, config->layouts[port], written);
+      if (conformed == config->layouts[port])
         continue;
       agrees = false;
-      if (conformed && mayRetry) {
-        Configs again;
-        node.rule.adapt(*node.workgroup, node.ports, port, conformed, again);
-        accept(node, again, /*mayRetry=*/false);
-      }
+      if (conformed && mayRetry)
+        accept(node, node.adapt(port, conformed), /*mayRetry=*/false);
     }
-    if (!agrees || llvm::any_of(node.configs, [&](const Config &known) {
-          return known.layouts == config.layouts;
-        }))
+    if (!agrees || llvm::is_contained(node.configs, config))
       continue;
-
-    for (auto [port, layout] : llvm::zip(node.ports, config.layouts))
+    for (auto [port, layout] : llvm::zip(node.ports, config->layouts))
       if (port.operand)
-        demand(port.value, LayoutSet(layout));
-    node.configs.push_back(std::move(config));
+        demand(port.number, LayoutSet(layout));
+    node.configs.push_back(config);
     ++progress;
   }
 }
 
 void LayoutAnalysis::ask(Node &node, unsigned port, Layout layout) {
-  if (llvm::is_contained(node.asked, std::pair(port, layout)))
-    return;
-  node.asked.emplace_back(port, layout);
-  Configs configs;
-  node.rule.adapt(*node.workgroup, node.ports, port, layout, configs);
-  accept(node, configs, /*mayRetry=*/true);
+  accept(node, node.adapt(port, layout), /*mayRetry=*/true);
 }
 
 void LayoutAnalysis::seed(Node &node) {
   node.seeded = true;
-  Configs configs;
-  node.rule.offer(*node.workgroup, configs);
-  accept(node, configs, /*mayRetry=*/true);
+  accept(node, node.offer(), /*mayRetry=*/true);
   for (auto [port, written] : llvm::enumerate(node.written)) {
     if (!written)
       continue;
@@ -151,7 +124,7 @@ void LayoutAnalysis::transfer(Operation *, unsigned number) {
     if (port.operand)
       continue;
     // A copy, as asking may change this very lattice in a graph region.
-    LayoutSet wanted = getDemand(port.value);
+    LayoutSet wanted = getDemand(port.number);
     for (Layout layout : wanted.getLayouts())
       ask(node, portNumber, layout);
     // Which layouts came before top depends on the order of visits, so
@@ -159,7 +132,7 @@ void LayoutAnalysis::transfer(Operation *, unsigned number) {
     if (wanted.isTop())
       for (const Port &other : node.ports)
         if (other.operand)
-          demand(other.value, wanted);
+          demand(other.number, wanted);
   }
 }
 
@@ -167,8 +140,19 @@ void LayoutAnalysis::transfer(Operation *, unsigned number) {
 // Forward
 //===----------------------------------------------------------------------===//
 
-void LayoutAnalysis::forEachOffer(Value tile, function_ref<void(Layout)> take) {
-  unsigned number = graph.getNumber(tile);
+unsigned LayoutAnalysis::countOffers(unsigned number) const {
+  const Junction *junction = graph.getJunction(number);
+  return junction ? getMerge(*junction).layouts.size()
+                  : nodes[graph.getDefiner(number)].configs.size();
+}
+
+/// Sets that only grow are the same as before if their sizes are.
+bool LayoutAnalysis::isNews(unsigned &seen, unsigned count) const {
+  return std::exchange(seen, count + 1) != count + 1 || hasForgotten;
+}
+
+void LayoutAnalysis::forEachOffer(unsigned number,
+                                  function_ref<void(Layout)> take) {
   if (const Junction *junction = graph.getJunction(number)) {
     for (Layout layout : llvm::to_vector<8>(getMerge(*junction).layouts))
       take(layout);
@@ -176,9 +160,9 @@ void LayoutAnalysis::forEachOffer(Value tile, function_ref<void(Layout)> take) {
   }
   const Node &producer = nodes[graph.getDefiner(number)];
   for (auto [port, each] : llvm::enumerate(producer.ports))
-    if (each.value == tile && !each.operand)
-      for (const auto &config : producer.configs)
-        take(config.layouts[port]);
+    if (each.number == number && !each.operand)
+      for (const Config *config : producer.configs)
+        take(config->layouts[port]);
 }
 
 void LayoutAnalysis::offerDefaults(Node &node) {
@@ -194,10 +178,15 @@ void LayoutAnalysis::offerDefaults(Node &node) {
 }
 
 void LayoutAnalysis::takeOffers(Node &node) {
+  unsigned offers = 0;
+  for (const Port &port : node.ports)
+    offers += port.operand ? countOffers(port.number) : 0;
+  if (!isNews(node.offers, offers))
+    return;
   for (auto [number, port] : llvm::enumerate(node.ports)) {
     if (!port.operand)
       continue;
-    forEachOffer(port.value, [&, number = number](Layout layout) {
+    forEachOffer(port.number, [&, number = number](Layout layout) {
       if (node.configs.size() < kForwardBudget)
         ask(node, number, layout);
     });
@@ -217,20 +206,27 @@ void LayoutAnalysis::accept(const Junction &junction, Layout layout) {
     return;
   merge.layouts.insert(llvm::lower_bound(merge.layouts, layout), layout);
   ++progress;
-  for (OpOperand *source : junction.sources)
-    demand(source->get(), LayoutSet(layout));
+  for (unsigned source : junction.sourceNumbers)
+    demand(source, LayoutSet(layout));
 }
 
 void LayoutAnalysis::takeOffers(const Junction &junction) {
-  const Merge &merge = getMerge(junction);
-  for (Value value : junction.values) {
+  Merge &merge = merges[graph.getNumber(junction)];
+  unsigned offers = 0;
+  for (unsigned value : junction.valueNumbers)
+    offers += getDemand(value).getLayouts().size();
+  for (unsigned source : junction.sourceNumbers)
+    offers += countOffers(source);
+  if (!isNews(merge.offers, offers))
+    return;
+  for (unsigned value : junction.valueNumbers) {
     LayoutSet wanted = getDemand(value);
     for (Layout layout : wanted.getLayouts())
       if (merge.layouts.size() < LayoutSet::kBudget)
         accept(junction, layout);
   }
-  for (OpOperand *source : junction.sources)
-    forEachOffer(source->get(), [&](Layout layout) {
+  for (unsigned source : junction.sourceNumbers)
+    forEachOffer(source, [&](Layout layout) {
       if (merge.layouts.size() < kForwardBudget)
         accept(junction, layout);
     });
@@ -245,8 +241,11 @@ void LayoutAnalysis::takeOffers(const Junction &junction) {
 
 void LayoutAnalysis::carryOffersForward() {
   auto sortConfigs = [](Node &node) {
-    llvm::sort(node.configs, [](const Config &a, const Config &b) {
-      return a.layouts < b.layouts;
+    if (std::exchange(node.sorted, node.configs.size()) == node.configs.size())
+      return;
+    llvm::sort(node.configs, [](const Config *a, const Config *b) {
+      auto [x, y] = llvm::mismatch(a->layouts, b->layouts);
+      return x == a->layouts.end() ? a->cost < b->cost : *x < *y;
     });
   };
   // Forgets what depends on the order of visits.
@@ -254,10 +253,12 @@ void LayoutAnalysis::carryOffersForward() {
     propagate();
     for (Node &node : nodes) {
       if (node.seeded && llvm::any_of(node.ports, [&](const Port &port) {
-            return !port.operand && getDemand(port.value).isTop();
+            return !port.operand && getDemand(port.number).isTop();
           })) {
         node.configs.clear();
-        node.asked.clear();
+        node.sorted = 0;
+        hasForgotten = true;
+
         seed(node);
       }
       sortConfigs(node);
@@ -279,7 +280,7 @@ void LayoutAnalysis::carryOffersForward() {
     for (Node &node : nodes) {
       for (const Port &port : node.ports)
         if (port.operand)
-          sweepJunction(graph.getJunction(port.value));
+          sweepJunction(graph.getJunction(port.number));
       if (!node.ports.empty() && !node.isFree)
         takeOffers(node);
     }

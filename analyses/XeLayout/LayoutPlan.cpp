@@ -1,11 +1,11 @@
 //===- LayoutPlan.cpp - From chosen layouts to a Plan ---------------------===//
 
 #include "LayoutPlan.h"
+#include "LayoutReasons.h"
 #include "laneflow/XeLayout/Annotations.h"
 #include "laneflow/XeLayout/Conversion.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -20,7 +20,10 @@ public:
   Planner(const LayoutAnalysis &analysis, LayoutSelection &selection,
           Fields fields, Job &job)
       : analysis(analysis), selection(selection), fields(fields), job(job),
-        graph(job.graph) {}
+        graph(job.graph) {
+    if (job.wantsReasons)
+      reasons.emplace(analysis, selection);
+  }
 
   LogicalResult run();
 
@@ -30,17 +33,15 @@ private:
   void annotate(const Node &node, ArrayRef<Layout> layouts, bool isCopy,
                 Plan &plan) const;
   void annotate(const Junction &junction);
-  LogicalResult supply(Value tile);
+  LogicalResult supply(Value tile, unsigned number);
   Supplier repeat(Value tile, Layout layout);
-  void explain(Value tile);
-  void explain(Value tile, Layout from, Layout to, const Recipe *recipe,
-               ArrayRef<OpOperand *> uses);
 
   const LayoutAnalysis &analysis;
   LayoutSelection &selection;
   Fields fields;
   Job &job;
   const FlowGraph &graph;
+  std::optional<LayoutReasons> reasons;
 };
 } // namespace
 
@@ -88,8 +89,10 @@ void Planner::annotate(const Node &node, ArrayRef<Layout> layouts, bool isCopy,
       if (statesLayout)
         continue;
     }
-    plan.attributes.push_back(
-        {node.op, StringAttr::get(attr.getContext(), name), attr});
+    StringAttr &uniqued = node.workgroup->memo->names[name.data()];
+    if (!uniqued)
+      uniqued = StringAttr::get(attr.getContext(), name);
+    plan.attributes.push_back({node.op, uniqued, attr});
   }
 }
 
@@ -115,15 +118,15 @@ void Planner::annotate(const Junction &junction) {
 }
 
 Supplier Planner::repeat(Value tile, Layout layout) {
-  Recipe recipe = *selection.getRecipes().find(tile, layout);
+  Recipe recipe = selection.findRecipe(tile, layout);
   SmallVector<std::pair<unsigned, Supplier>, 0> operands;
   for (auto [port, wanted] :
-       llvm::zip(recipe.node->ports, recipe.config.layouts))
+       llvm::zip(recipe.node->ports, recipe.config->layouts))
     if (port.operand && selection.getLayout(port.value) != wanted)
       operands.emplace_back(port.operand->getOperandNumber(),
                             repeat(port.value, wanted));
   Plan changes;
-  annotate(*recipe.node, recipe.config.layouts, /*isCopy=*/true, changes);
+  annotate(*recipe.node, recipe.config->layouts, /*isCopy=*/true, changes);
 
   return [op = recipe.node->op, operands = std::move(operands),
           attributes = llvm::to_vector<1>(changes.attributes),
@@ -186,10 +189,10 @@ static bool isConvertible(VectorType type) {
               Float64Type>(element));
 }
 
-LogicalResult Planner::supply(Value tile) {
-  Layout from = selection.getLayout(tile);
+LogicalResult Planner::supply(Value tile, unsigned number) {
+  Layout from = selection.getLayout(number);
   llvm::SmallMapVector<Layout, SmallVector<OpOperand *, 2>, 2> others;
-  for (const LayoutSelection::End &user : selection.getUsers(tile))
+  for (const LayoutSelection::End &user : selection.getUsers(number))
     if (Layout to = selection.getLayout(user); to != from)
       others[to].push_back(user.operand);
 
@@ -200,9 +203,10 @@ LogicalResult Planner::supply(Value tile) {
     // The two may differ only in fields that are not written.
     if (fromAttr == toAttr)
       continue;
-    const Recipe *recipe = selection.getRecipe(tile, from, to);
-    if (job.wantsReasons)
-      explain(tile, from, to, recipe, uses);
+    Recipe recipe = selection.getRecipe(tile, from, to);
+    if (reasons)
+      job.plan.reasons.push_back(
+          reasons->explainSupply(tile, to, *uses.front()));
 
     auto vector = dyn_cast<VectorType>(tile.getType());
     if (!recipe && vector && !isConvertible(vector))
@@ -220,43 +224,16 @@ LogicalResult Planner::supply(Value tile) {
   return success();
 }
 
-void Planner::explain(Value tile) {
-  std::string lattice;
-  llvm::raw_string_ostream os(lattice);
-  analysis.getDemand(tile).print(os);
-  job.plan.reasons.push_back({"layout", getOwner(tile), tile, lattice,
-                              selection.getLayout(tile).str()});
-}
-
-void Planner::explain(Value tile, Layout from, Layout to, const Recipe *recipe,
-                      ArrayRef<OpOperand *> uses) {
-  StringRef user = uses.front()->getOwner()->getName().getStringRef();
-  StringRef lowering = getName(classifyConversion(from, to));
-  bool converts = !recipe && isa<VectorType>(tile.getType());
-  std::string how = converts  ? ("converted through " + lowering).str()
-                    : !recipe ? "cast"
-                    : isMemoryEffectFree(recipe->node->op) ? "made again"
-                                                           : "loaded again";
-  llvm::json::Object details{
-      {"from", from.str()}, {"to", to.str()}, {"user", user}};
-  if (converts)
-    details["lowering"] = lowering;
-  job.plan.reasons.push_back(
-      {converts ? "conversion" : "repeat", getOwner(tile), tile, "",
-       llvm::formatv("{0} for {1}, as {2}", how, user, to.str()),
-       std::move(details)});
-}
-
 LogicalResult Planner::run() {
   for (auto [number, node] : llvm::enumerate(analysis.getNodes()))
     if (!node.ports.empty())
       annotate(node, selection.getLayouts(number), /*isCopy=*/false, job.plan);
   for (const Junction &junction : graph.getJunctions())
     annotate(junction);
-  for (Value tile : graph.getValues()) {
-    if (job.wantsReasons)
-      explain(tile);
-    if (failed(supply(tile)))
+  for (auto [number, tile] : llvm::enumerate(graph.getValues())) {
+    if (reasons)
+      job.plan.reasons.push_back(reasons->explainLayout(tile));
+    if (failed(supply(tile, number)))
       return failure();
   }
   job.plan.optimal = selection.isOptimal();

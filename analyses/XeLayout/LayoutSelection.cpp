@@ -19,8 +19,9 @@ public:
   static constexpr int64_t kMaxTable = 1 << 13;
   static constexpr size_t kMaxLayoutsInSet = 8;
 
-  EdgePricer(LayoutSelection &owner, Value tile, const Edge &edge)
-      : owner(owner), costs(owner.costs), tile(tile), edge(edge) {}
+  EdgePricer(LayoutSelection &owner, unsigned number)
+      : owner(owner), costs(owner.costs), number(number),
+        tile(owner.graph.getValues()[number]), edge(owner.edges[number]) {}
 
   void run();
 
@@ -38,10 +39,12 @@ private:
     return prices[offer * wanted.size() + layout];
   }
   void addJointTable(ArrayRef<End> users);
+  void addPairTable(const End &user);
   void addSetVariable();
 
   LayoutSelection &owner;
   CostGraph &costs;
+  unsigned number;
   Value tile;
   const Edge &edge;
   /// The layouts that users may want, and the price of each under each offer.
@@ -58,20 +61,44 @@ void LayoutSelection::EdgePricer::run() {
       if (getWanted(user, choice) == wanted.size())
         wanted.push_back(user.getLayout(choice));
   }
+  int64_t runs = owner.frequency.of(tile);
+  SmallVector<Cost, 16> repeats(wanted.size());
   for (unsigned offer : llvm::seq(getNumOffers())) {
     Layout from =
         edge.producer ? edge.producer->getLayout(offer) : owner.getLayout(tile);
-    for (Layout to : wanted)
-      prices.push_back(owner.getSupplyCost(tile, from, to));
+    for (auto [to, repeat] : llvm::zip(wanted, repeats)) {
+      if (from != to && repeat == 0)
+        repeat = addCosts(owner.recipes.find(number, to).cost, 1);
+      prices.push_back(
+          from == to ? 0
+                     : std::min(repeat,
+                                owner.getConversionCost(tile, from, to, runs)));
+    }
   }
 
-  if (jointSize <= kMaxTable || edge.users.size() == 1)
+  if (edge.users.size() == 1)
+    return addPairTable(edge.users.front());
+  if (jointSize <= kMaxTable)
     return addJointTable(edge.users);
   if (wanted.size() <= kMaxLayoutsInSet && edge.producer)
     return addSetVariable();
   owner.isModelExact = false;
   for (const End &user : edge.users)
-    addJointTable(user);
+    addPairTable(user);
+}
+
+void LayoutSelection::EdgePricer::addPairTable(const End &user) {
+  // A loop may pass a value on unchanged.
+  if (!edge.producer || edge.producer->variable == user.variable)
+    return addJointTable(user);
+  unsigned choices = getNumChoices(user);
+  SmallVector<Cost, 128> table(getNumOffers() * choices);
+  for (unsigned choice : llvm::seq(choices))
+    for (unsigned layout = getWanted(user, choice), offer = 0,
+                  offers = getNumOffers();
+         offer < offers; ++offer)
+      table[offer * choices + choice] = getPrice(offer, layout);
+  costs.addTable({edge.producer->variable, user.variable}, table);
 }
 
 void LayoutSelection::EdgePricer::addJointTable(ArrayRef<End> users) {
@@ -150,6 +177,11 @@ void LayoutSelection::EdgePricer::addSetVariable() {
 
 LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
     : analysis(analysis), graph(analysis.getGraph()),
+      memo(graph.getUnits()
+               .front()
+               ->getContext()
+               ->getLoadedDialect<LayoutDialect>()
+               ->getMemo()),
       frequency(graph.getCallGraph(), graph.getUnits()),
       recipes(analysis, frequency), edges(graph.getValues().size()) {
   for (const LayoutAnalysis::Node &node : analysis.getNodes())
@@ -158,7 +190,7 @@ LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
     addJunction(junction);
   for (auto [number, edge] : llvm::enumerate(edges))
     if (!edge.users.empty() && !isFree(number))
-      EdgePricer(*this, graph.getValues()[number], edge).run();
+      EdgePricer(*this, number).run();
   selection = costs.solve();
 }
 
@@ -172,19 +204,22 @@ void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
     return;
 
   int64_t runs = frequency.of(node.op);
-  SmallVector<Cost, 16> own;
-  for (const Config &config : node.configs) {
-    Cost cost = config.cost;
-    for (auto [port, layout] : llvm::zip(node.ports, config.layouts))
-      if (!port.operand && isa<VectorType>(port.value.getType()))
-        cost += getPressureCost(layout, getElementBits(port.value),
-                                node.workgroup->subgroups);
-    own.push_back(scaleCost(cost, runs));
+  auto own = llvm::map_to_vector<16>(node.configs, std::mem_fn(&Config::cost));
+  for (auto [number, port] : llvm::enumerate(node.ports)) {
+    if (port.operand || !isa<VectorType>(port.value.getType()))
+      continue;
+    int bits = getElementBits(port.value);
+    for (auto [cost, config] : llvm::zip(own, node.configs))
+      cost += getPressureCost(config->layouts[number], bits,
+                              node.workgroup->subgroups);
   }
+  for (Cost &cost : own)
+    cost = scaleCost(cost, runs);
+
   Variable variable = costs.addVariable(own);
   for (auto [number, port] : llvm::enumerate(node.ports)) {
-    Edge &edge = edges[graph.getNumber(port.value)];
-    End end{variable, &node, nullptr, unsigned(number), port.operand};
+    Edge &edge = edges[port.number];
+    End end{variable, unsigned(number), &node, nullptr, port.operand};
     if (port.operand)
       edge.users.push_back(end);
     else
@@ -194,19 +229,20 @@ void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
 
 void LayoutSelection::addJunction(const Junction &junction) {
   const LayoutAnalysis::Merge &merge = analysis.getMerge(junction);
-  End end{costs.addVariable(SmallVector<Cost, 16>(merge.layouts.size())),
-          nullptr, &merge, 0, nullptr};
+  End end{costs.addVariable(SmallVector<Cost, 16>(merge.layouts.size())), 0,
+          nullptr, &merge, nullptr};
   junctionEnds.push_back(end);
-  for (Value value : junction.values)
-    edges[graph.getNumber(value)].producer = end;
-  for (OpOperand *source : junction.sources) {
+  for (unsigned value : junction.valueNumbers)
+    edges[value].producer = end;
+  for (auto [source, value] :
+       llvm::zip(junction.sources, junction.sourceNumbers)) {
     end.operand = source;
-    edges[graph.getNumber(source->get())].users.push_back(end);
+    edges[value].users.push_back(end);
   }
 }
 
-Layout LayoutSelection::getLayout(Value tile) const {
-  unsigned number = graph.getNumber(tile);
+Layout LayoutSelection::getLayout(unsigned number) const {
+  Value tile = graph.getValues()[number];
   const Edge &edge = edges[number];
   if (edge.producer)
     return getLayout(*edge.producer);
@@ -224,28 +260,26 @@ SmallVector<Layout, 4> LayoutSelection::getLayouts(unsigned nodeNumber) const {
   const LayoutAnalysis::Node &node = analysis.getNodes()[nodeNumber];
   if (node.isFree)
     return {getLayout(node.ports[0].value)};
-  return node.configs[selection.choices[nodeVariables[nodeNumber]]].layouts;
+  return getConfig(nodeNumber)->layouts;
 }
 
-Cost LayoutSelection::getConversionCost(Value tile, Layout from, Layout to) {
+Cost LayoutSelection::getConversionCost(Value tile, Layout from, Layout to,
+                                        int64_t runs) {
   // No op converts a descriptor. The last resort is a cast, which Laneflow's
   // own lowering understands but upstream's does not.
   constexpr Cost kCastCost = Cost(1) << 48;
   if (!isa<VectorType>(tile.getType()))
     return kCastCost;
-  return scaleCost(xe::getConversionCost(from, to), frequency.of(tile));
+  auto [entry, isNew] = memo.conversionCosts.try_emplace({from, to});
+  if (isNew)
+    entry->second = xe::getConversionCost(from, to);
+  return scaleCost(entry->second, runs);
 }
 
-const Recipe *LayoutSelection::getRecipe(Value tile, Layout from, Layout to) {
-  const Recipe *recipe = recipes.find(tile, to);
-  return recipe && recipe->cost <= getConversionCost(tile, from, to) ? recipe
-                                                                     : nullptr;
-}
-
-Cost LayoutSelection::getSupplyCost(Value tile, Layout from, Layout to) {
-  if (from == to)
-    return 0;
-  const Recipe *recipe = recipes.find(tile, to);
-  return std::min(recipe ? recipe->cost + 1 : kMaxCost,
-                  getConversionCost(tile, from, to));
+Recipe LayoutSelection::getRecipe(Value tile, Layout from, Layout to) {
+  Recipe recipe = findRecipe(tile, to);
+  return recipe.cost < kMaxCost &&
+                 recipe.cost <= getConversionCost(tile, from, to)
+             ? recipe
+             : Recipe();
 }

@@ -18,14 +18,14 @@ public:
   /// One side of a tile's edge: an op's port or a junction.
   struct End {
     CostGraph::Variable variable;
+    unsigned port;
     const LayoutAnalysis::Node *node;
     const LayoutAnalysis::Merge *merge;
-    unsigned port;
     /// Null on the producer's side.
     OpOperand *operand;
 
     Layout getLayout(unsigned choice) const {
-      return node ? node->configs[choice].layouts[port]
+      return node ? node->configs[choice]->layouts[port]
                   : merge->layouts[choice];
     }
   };
@@ -37,7 +37,10 @@ public:
   const Selection &getSelection() const { return selection; }
 
   /// The layout that a tile is produced in.
-  Layout getLayout(Value tile) const;
+  Layout getLayout(Value tile) const {
+    return getLayout(graph.getNumber(tile));
+  }
+  Layout getLayout(unsigned valueNumber) const;
   Layout getLayout(const Junction &junction) const {
     return getLayout(junctionEnds[graph.getNumber(junction)]);
   }
@@ -47,16 +50,31 @@ public:
   /// The layout of each port of an op of the graph.
   SmallVector<Layout, 4> getLayouts(unsigned nodeNumber) const;
   ArrayRef<End> getUsers(Value tile) const {
-    return edges[graph.getNumber(tile)].users;
+    return getUsers(graph.getNumber(tile));
+  }
+  ArrayRef<End> getUsers(unsigned valueNumber) const {
+    return edges[valueNumber].users;
   }
   const std::optional<End> &getProducer(Value tile) const {
     return edges[graph.getNumber(tile)].producer;
   }
 
-  /// The recipe that supplies a tile in `to`, or null if converting is cheaper.
-  const Recipe *getRecipe(Value tile, Layout from, Layout to);
-  Cost getSupplyCost(Value tile, Layout from, Layout to);
-  Recipes &getRecipes() { return recipes; }
+  /// The configuration of an op that has a choice.
+  const Config *getConfig(unsigned nodeNumber) const {
+    return analysis.getNodes()[nodeNumber]
+        .configs[selection.choices[nodeVariables[nodeNumber]]];
+  }
+
+  /// The recipe that supplies a tile in `to`, unless converting is cheaper.
+  Recipe getRecipe(Value tile, Layout from, Layout to);
+  /// Weighted by how often the tile is made.
+  Cost getConversionCost(Value tile, Layout from, Layout to) {
+    return getConversionCost(tile, from, to, frequency.of(tile));
+  }
+  /// The cheapest recipe, whatever converting costs.
+  Recipe findRecipe(Value tile, Layout layout) {
+    return recipes.find(graph.getNumber(tile), layout);
+  }
 
 private:
   struct Edge {
@@ -68,11 +86,12 @@ private:
 
   void addNode(const LayoutAnalysis::Node &node);
   void addJunction(const Junction &junction);
-  Cost getConversionCost(Value tile, Layout from, Layout to);
+  Cost getConversionCost(Value tile, Layout from, Layout to, int64_t runs);
   bool isFree(unsigned valueNumber) const;
 
   const LayoutAnalysis &analysis;
   const FlowGraph &graph;
+  LayoutDialect::Memo &memo;
   Frequency frequency;
   Recipes recipes;
   CostGraph costs;

@@ -6,51 +6,56 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::xe;
 
-const LayoutAnalysis::Node &Recipes::getProducer(Value tile) const {
-  const FlowGraph &graph = analysis.getGraph();
-  return analysis.getNodes()[graph.getDefiner(graph.getNumber(tile))];
-}
-
-bool Recipes::isRepeatable(Value tile, int depth) const {
-  Operation *op = tile.getDefiningOp();
-  if (!op || depth == 0 || op->getNumResults() != 1 || op->getNumRegions() != 0)
+static bool isRepeatable(const LayoutAnalysis::Node &node) {
+  Operation *op = node.op;
+  if (op->getNumResults() != 1 || op->getNumRegions() != 0 ||
+      node.ports.empty() || node.ports.back().operand)
     return false;
-  if (isFreeToCopy(op))
-    return true;
-  const LayoutAnalysis::Node &node = getProducer(tile);
   // Upstream declares xegpu.atomic_rmw free of effects.
-  bool onlyReads =
-      isa<xegpu::LoadNdOp, xegpu::LoadGatherOp, xegpu::LoadMatrixOp>(op) ||
-      (isMemoryEffectFree(op) && !isa<xegpu::AtomicRMWOp>(op));
-  return onlyReads && node.written.empty() &&
-         llvm::all_of(node.ports, [&](const Port &port) {
-           return !port.operand || isRepeatable(port.value, depth - 1);
-         });
+  return isFreeToCopy(op) ||
+         (node.written.empty() &&
+          (isa<xegpu::LoadNdOp, xegpu::LoadGatherOp, xegpu::LoadMatrixOp>(op) ||
+           (isMemoryEffectFree(op) && !isa<xegpu::AtomicRMWOp>(op))));
 }
 
-const Recipe *Recipes::find(Value tile, Layout layout) {
-  if (!isRepeatable(tile, kMaxDepth))
-    return nullptr;
-  if (auto entry = known.find({tile, layout}); entry != known.end())
-    return entry->second ? &*entry->second : nullptr;
-
-  const LayoutAnalysis::Node &node = getProducer(tile);
-  Configs configs;
-  node.rule.adapt(*node.workgroup, node.ports, node.ports.size() - 1, layout,
-                  configs);
-  std::optional<Recipe> best;
-  for (Config &config : configs) {
-    Cost cost = scaleCost(config.cost, frequency.of(tile));
-    for (auto [port, wanted] : llvm::zip(node.ports, config.layouts)) {
-      if (!port.operand)
-        continue;
-      const Recipe *operand = find(port.value, wanted);
-      cost = addCosts(cost, operand ? operand->cost : kMaxCost);
-    }
-    if (config.layouts.back() == layout &&
-        cost < (best ? best->cost : kMaxCost))
-      best = {&node, std::move(config), cost};
+Recipes::Recipes(const LayoutAnalysis &analysis, Frequency &frequency)
+    : analysis(analysis), frequency(frequency),
+      depths(analysis.getNodes().size(), kMaxDepth + 1) {
+  for (auto [node, depth] : llvm::zip(analysis.getNodes(), depths)) {
+    uint8_t deepest = 0;
+    for (const Port &port : node.ports)
+      if (port.operand)
+        deepest = std::max(deepest,
+                           depths[analysis.getGraph().getDefiner(port.number)]);
+    if (deepest < kMaxDepth && isRepeatable(node))
+      depth = deepest + 1;
   }
-  const std::optional<Recipe> &stored = known[{tile, layout}] = std::move(best);
-  return stored ? &*stored : nullptr;
+}
+
+Recipe Recipes::find(unsigned tile, Layout layout) {
+  unsigned producer = analysis.getGraph().getDefiner(tile);
+  if (depths[producer] > kMaxDepth)
+    return {};
+  // Short chains are followed faster than they are looked up.
+  bool isRemembered = depths[producer] > 2;
+  if (auto entry = isRemembered ? known.find({tile, layout}) : known.end();
+      entry != known.end())
+    return entry->second;
+
+  const LayoutAnalysis::Node &node = analysis.getNodes()[producer];
+  Recipe best;
+  for (const Config *config : node.adapt(node.ports.size() - 1, layout)) {
+    if (config->layouts.back() != layout)
+      continue;
+    Cost cost =
+        config->cost ? scaleCost(config->cost, frequency.of(node.op)) : 0;
+    for (auto [port, wanted] : llvm::zip(node.ports, config->layouts))
+      if (port.operand)
+        cost = addCosts(cost, find(port.number, wanted).cost);
+    if (cost < best.cost)
+      best = {&node, config, cost};
+  }
+  if (isRemembered)
+    known[{tile, layout}] = best;
+  return best;
 }

@@ -13,10 +13,12 @@ namespace mlir::laneflow::xe {
 /// directly after its original, so no write comes between a load and its
 /// repetition.
 struct Recipe {
-  const LayoutAnalysis::Node *node;
-  Config config;
+  const LayoutAnalysis::Node *node = nullptr;
+  const Config *config = nullptr;
   /// With that of the operands, and weighted by how often each op runs.
-  Cost cost;
+  Cost cost = kMaxCost;
+
+  explicit operator bool() const { return node; }
 };
 
 class Recipes {
@@ -24,19 +26,17 @@ public:
   /// The longest chain of ops that is repeated.
   static constexpr int kMaxDepth = 5;
 
-  Recipes(const LayoutAnalysis &analysis, Frequency &frequency)
-      : analysis(analysis), frequency(frequency) {}
+  Recipes(const LayoutAnalysis &analysis, Frequency &frequency);
 
-  /// The cheapest recipe; null if there is none. Valid until the next call.
-  const Recipe *find(Value tile, Layout layout);
+  /// The cheapest recipe for the tile with this number, if there is any.
+  Recipe find(unsigned tile, Layout layout);
 
 private:
-  const LayoutAnalysis::Node &getProducer(Value tile) const;
-  bool isRepeatable(Value tile, int depth) const;
-
   const LayoutAnalysis &analysis;
   Frequency &frequency;
-  DenseMap<std::pair<Value, Layout>, std::optional<Recipe>> known;
+  /// For each op, the longest chain that repeating it takes.
+  SmallVector<uint8_t, 32> depths;
+  DenseMap<std::pair<unsigned, Layout>, Recipe> known;
 };
 
 } // namespace mlir::laneflow::xe

@@ -61,22 +61,28 @@ static bool hasDeclaredType(Value tile) {
 
 Ports xe::getPorts(Operation *op, const FlowGraph &graph) {
   Ports ports = getPorts(op);
+  for (Port &port : ports)
+    port.number = graph.getNumber(port.value);
   llvm::erase_if(ports, [&](const Port &port) {
     return (port.operand ? graph.getJunction(*port.operand)
-                         : graph.getJunction(port.value)) ||
+                         : graph.getJunction(port.number)) ||
            hasDeclaredType(port.value);
   });
   return ports;
 }
 
 const Configs &xe::getNaturalLayouts(const Workgroup &workgroup, Value tile) {
-  return rememberConfigs(workgroup, Question::Natural, tile.getType(), {}, {},
-                         0, [&](Configs &configs) {
-                           for (Layout layout : getNaturalLayouts(
-                                    tile.getContext(), getTileShape(tile),
-                                    getElementBits(tile), workgroup.subgroups))
-                             configs.push_back({{layout}});
-                         });
+  return *remember(workgroup.memo->configs,
+                   {tile.getType().getAsOpaquePointer(), nullptr, nullptr,
+                    workgroup.subgroups},
+                   [&] {
+                     auto configs = std::make_unique<Configs>();
+                     for (Layout layout : getNaturalLayouts(
+                              tile.getContext(), getTileShape(tile),
+                              getElementBits(tile), workgroup.subgroups))
+                       configs->push_back({{layout}});
+                     return configs;
+                   });
 }
 
 bool xe::isFreeToCopy(Operation *op) {
@@ -116,6 +122,24 @@ void Rule::offer(const Workgroup &workgroup, Configs &configs) const {
 
 LogicalResult Rule::checkSupported(const Workgroup &workgroup) const {
   return model ? model.checkSupported(workgroup) : success();
+}
+
+Answers *Rule::getSharedAnswers(Operation *op, const Workgroup &workgroup,
+                                ArrayRef<Port> ports) const {
+  std::optional<Variant> variant = model ? model.getVariant() : Variant();
+  if (!variant)
+    return nullptr;
+  SmallVector<int64_t, 12> key = {workgroup.subgroups, variant->number};
+  auto add = [&](const void *uniqued) {
+    key.push_back(reinterpret_cast<intptr_t>(uniqued));
+  };
+  add(workgroup.chip);
+  add(elementwise ? nullptr : op->getName().getAsOpaquePointer());
+  add(variant->attribute.getAsOpaquePointer());
+  for (const Port &port : ports)
+    add(port.value.getType().getAsOpaquePointer());
+  return &workgroup.memo->answers[{reinterpret_cast<const char *>(key.data()),
+                                   key.size_in_bytes()}];
 }
 
 void xe::registerLayoutRules(DialectRegistry &registry) {

@@ -26,29 +26,11 @@ struct AnyLayoutRule : LayoutRule::ExternalModel<AnyLayoutRule<OpT>, OpT> {
     if (isa<VectorType>(op->getResult(0).getType()) && !isFreeToCopy(op))
       config.cost = layout.getNumRegisters() * cost::kAlu;
   }
+
+  std::optional<Variant> getVariant(Operation *op) const {
+    return Variant{{}, isFreeToCopy(op)};
+  }
 };
-
-/// The kinds of question whose answers are remembered.
-enum class Question : uint8_t { Natural, Load, Store, Prefetch, Dpas };
-
-/// The configurations that `compute` adds. They may depend on nothing but the
-/// arguments before it.
-inline const Configs &rememberConfigs(const Workgroup &workgroup,
-                                      Question question, Type first,
-                                      Type second, Layout layout,
-                                      unsigned variant,
-                                      function_ref<void(Configs &)> compute) {
-  int64_t rest = int64_t(workgroup.subgroups) << 32 | variant << 8 |
-                 llvm::to_underlying(question);
-  return *remember(workgroup.memo->configs,
-                   {first.getAsOpaquePointer(), second.getAsOpaquePointer(),
-                    layout.getAsOpaquePointer(), rest},
-                   [&] {
-                     auto configs = std::make_unique<Configs>();
-                     compute(*configs);
-                     return configs;
-                   });
-}
 
 } // namespace mlir::laneflow::xe
 

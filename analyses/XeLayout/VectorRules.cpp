@@ -99,6 +99,10 @@ struct SpaceRule : LayoutRule::ExternalModel<SpaceRule<OpT>, OpT> {
     for (Layout lifted : space.lift(workgroup, port, layout))
       space.project(lifted, lifted.getNumRegisters() * perElement, configs);
   }
+
+  std::optional<Variant> getVariant(Operation *op) const {
+    return Variant{op->getPropertiesAsAttribute()};
+  }
 };
 
 /// The rule of ops that regroup elements without reordering them.
@@ -119,6 +123,8 @@ struct RegroupRule : LayoutRule::ExternalModel<RegroupRule<OpT>, OpT> {
     if (!llvm::is_contained(config.layouts, Layout()))
       configs.push_back(std::move(config));
   }
+
+  std::optional<Variant> getVariant(Operation *) const { return Variant(); }
 };
 } // namespace
 
@@ -178,6 +184,10 @@ struct ReductionRule : LayoutRule::ExternalModel<ReductionRule<OpT>, OpT> {
              op->getContext(), getTileShape(source), getElementBits(source),
              workgroup.subgroups, getReducedDims(cast<OpT>(op))))
       adapt(op, workgroup, 0, layout, configs);
+  }
+
+  std::optional<Variant> getVariant(Operation *op) const {
+    return Variant{op->getPropertiesAsAttribute()};
   }
 };
 } // namespace

@@ -1,6 +1,7 @@
 //===- Workgroups.cpp - Which threads run which code ----------------------===//
 
 #include "laneflow/XeLayout/Workgroups.h"
+#include "laneflow/Dataflow/Uniformity.h"
 #include "laneflow/Target/XeInstructions.h"
 #include "laneflow/XeLayout/Annotations.h"
 
@@ -99,11 +100,6 @@ std::optional<int64_t> xe::getBlockThreads(Operation *kernel,
     threads = size;
   }
   return threads;
-}
-
-static bool isKernel(Operation *op) {
-  auto function = dyn_cast<gpu::GPUFuncOp>(op);
-  return function ? function.isKernel() : isa<gpu::LaunchOp>(op);
 }
 
 static FailureOr<int64_t> countSubgroups(Operation *kernel, const Chip &chip,

@@ -32,7 +32,7 @@ public:
   Builder(FlowGraph &graph, function_ref<bool(Type)> tracks)
       : graph(graph), tracks(tracks) {}
 
-  void visit(Operation *op);
+  void visit(Operation *op, unsigned depth = 0);
   void finish();
 
 private:
@@ -63,7 +63,7 @@ private:
   void join(unsigned first, Value value) { classes.join(first, getEnd(value)); }
 
   void connect(OpOperand &operand, Value value) {
-    if (tracks(value.getType()))
+    if (tracks(value.getType()) && tracks(operand.get().getType()))
       join(getEnd(operand), value);
   }
   template <typename Operands>
@@ -100,7 +100,11 @@ bool FlowGraph::Builder::addValues(ValueRange defined) {
   return any;
 }
 
-void FlowGraph::Builder::visit(Operation *op) {
+void FlowGraph::Builder::visit(Operation *op, unsigned depth) {
+  if (depth > kMaxNesting) {
+    graph.tooDeep = op;
+    return;
+  }
   bool involved = addValues(op->getResults());
   for (Region &region : op->getRegions())
     for (Block &block : region)
@@ -111,7 +115,7 @@ void FlowGraph::Builder::visit(Operation *op) {
   }
   for (Region &region : op->getRegions())
     for (Operation &child : region.getOps())
-      visit(&child);
+      visit(&child, depth + 1);
 }
 
 void FlowGraph::Builder::addEdges(Operation *op) {
@@ -215,9 +219,11 @@ void FlowGraph::Builder::finish() {
     Junction &junction = graph.junctions[classes[number]];
     if (end.value) {
       junction.values.push_back(end.value);
-      graph.valueJunctions[graph.getNumber(end.value)] = &junction;
+      junction.valueNumbers.push_back(graph.getNumber(end.value));
+      graph.valueJunctions[junction.valueNumbers.back()] = &junction;
     } else if (end.source) {
       junction.sources.push_back(end.source);
+      junction.sourceNumbers.push_back(graph.numbers.lookup(end.source->get()));
       graph.operandJunctions[end.source] = &junction;
     } else {
       junction.function = end.function;
@@ -232,5 +238,6 @@ FlowGraph::FlowGraph(const CallGraph &calls, ArrayRef<Operation *> units,
   Builder builder(*this, tracks);
   for (Operation *unit : units)
     builder.visit(unit);
-  builder.finish();
+  if (!tooDeep)
+    builder.finish();
 }

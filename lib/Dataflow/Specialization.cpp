@@ -15,9 +15,10 @@ static int64_t countOps(Operation *op) {
   return count;
 }
 
-static void redirect(Operation *call, Operation *function) {
-  cast<CallOpInterface>(call).setCalleeFromCallable(
-      SymbolRefAttr::get(function));
+static void redirect(ArrayRef<Operation *> calls, Operation *function) {
+  for (Operation *call : calls)
+    cast<CallOpInterface>(call).setCalleeFromCallable(
+        SymbolRefAttr::get(function));
 }
 
 /// The first of `name_1`, `name_2`, ... from `next` on that is free.
@@ -30,55 +31,108 @@ static std::string getFreeName(SymbolTable &table, const Twine &stem,
   return name;
 }
 
-bool Specialization::copy(const CallGraph &calls,
-                          function_ref<bool(FunctionOpInterface)> wanted) {
-  std::optional<int64_t> budget;
-  // The calls of each function from within copies, which `calls` predates.
-  DenseMap<Operation *, SmallVector<Operation *>> copiedCalls;
+/// The units of the parts that cannot afford a copy for each call.
+static DenseSet<Operation *>
+findOverBudget(const CallGraph &calls, const DenseSet<Operation *> &helpers) {
+  DenseSet<Operation *> units;
+  // These are estimates that may be exponential, so they are not integers.
+  double spare = Specialization::kBaseBudget;
+  for (const Part &part : calls.getParts()) {
+    if (llvm::none_of(part,
+                      [&](Operation *unit) { return helpers.contains(unit); }))
+      continue;
+    llvm::SmallDenseMap<Operation *, double> instances;
+    double excess = 0;
+    for (Operation *unit : calls.sortTopDown(part)) {
+      double count = helpers.contains(unit) ? 0 : 1;
+      for (Operation *site :
+           count ? ArrayRef<Operation *>() : calls.getCallers(unit))
+        count += instances.lookup(calls.getUnit(site));
+      instances[unit] = count;
+      excess +=
+          double(countOps(unit)) * (count - 1 - Specialization::kGrowthBudget);
+    }
+    if (excess <= spare)
+      spare -= std::max(excess, 0.0);
+    else
+      units.insert_range(part);
+  }
+  return units;
+}
 
+bool Specialization::copy(
+    const CallGraph &calls, function_ref<bool(FunctionOpInterface)> wanted,
+    function_ref<std::optional<int64_t>(Operation *)> getContext) {
+  auto isCall = llvm::IsaPred<CallOpInterface>;
+  if (llvm::none_of(calls.getUnits(), [&](Operation *unit) {
+        return llvm::count_if(calls.getCallers(unit), isCall) > 1;
+      }))
+    return false;
+  DenseSet<Operation *> helpers;
+  for (Operation *unit : calls.getUnits())
+    if (llvm::any_of(calls.getCallers(unit), isCall) &&
+        !calls.isRecursive(unit) && wanted(cast<FunctionOpInterface>(unit)))
+      helpers.insert(unit);
+  DenseSet<Operation *> overBudget = findOverBudget(calls, helpers);
+
+  // Each function's calls with their contexts, those from copies included.
+  DenseMap<Operation *, SmallVector<std::pair<Operation *, int64_t>, 2>>
+      incoming;
+  auto addCalls = [&](Operation *unit, const IRMapping &mapping,
+                      int64_t context) {
+    for (Operation *site :
+         llvm::make_filter_range(calls.getSites(unit), isCall))
+      incoming[calls.getCallee(site)].emplace_back(
+          mapping.lookupOrDefault(site), getContext(site).value_or(context));
+  };
+  Operation *firstShared = nullptr;
   for (Operation *unit : calls.sortTopDown(calls.getUnits())) {
-    SmallVector<Operation *> sites = llvm::filter_to_vector(
-        calls.getCallers(unit), llvm::IsaPred<CallOpInterface>);
-    llvm::append_range(sites, copiedCalls.lookup(unit));
-    if (sites.size() < 2 || calls.isRecursive(unit) ||
-        !wanted(cast<FunctionOpInterface>(unit)))
+    auto sites = std::move(incoming[unit]);
+    bool isHelper = helpers.contains(unit), shares = overBudget.contains(unit);
+    addCalls(unit, {}, sites.empty() ? 0 : sites.front().second);
+    if (!isHelper || sites.size() < 2)
       continue;
 
-    if (!budget) {
-      budget = kBaseBudget;
-      for (Operation *other : calls.getUnits())
-        *budget += kGrowthBudget * countOps(other);
-    }
-    StringRef name = SymbolTable::getSymbolName(unit);
-    int64_t size = countOps(unit);
     SymbolTable &table = symbols.getSymbolTable(unit->getParentOp());
     SmallVector<Copy, 1> copies;
     unsigned suffix = 0;
-    Operation *last = unit;
-    for (Operation *site : llvm::drop_begin(sites)) {
-      if (*budget < size) {
-        emitRemark(unit->getLoc())
-            << "the budget for copies of helpers is spent, so some callers of @"
-            << name << " share its decisions; the result is still correct";
-        break;
+    for (auto [site, context] : llvm::drop_begin(sites)) {
+      Copy *copy = shares
+                       ? llvm::find_if(copies,
+                                       [context = context](const Copy &each) {
+                                         return each.context == context;
+                                       })
+                       : copies.end();
+      bool takesOriginal = shares && context == sites.front().second;
+      if (!firstShared && (takesOriginal || copy != copies.end()))
+        firstShared = unit;
+      if (takesOriginal)
+        continue;
+      if (copy == copies.end()) {
+        IRMapping mapping;
+        Operation *function = unit->clone(mapping),
+                  *last = copies.empty() ? unit : copies.back().function;
+        SymbolTable::setSymbolName(
+            function,
+            getFreeName(table,
+                        SymbolTable::getSymbolName(unit).getValue() + ".copy",
+                        suffix));
+        table.insert(function, std::next(last->getIterator()));
+        addCalls(unit, mapping, context);
+        originals[function] = unit;
+        copy = &copies.emplace_back(Copy{function, context});
       }
-      *budget -= size;
-      IRMapping mapping;
-      Operation *function = unit->clone(mapping);
-      SymbolTable::setSymbolName(function,
-                                 getFreeName(table, name + ".copy", suffix));
-      table.insert(function, std::next(last->getIterator()));
-      redirect(site, function);
-      for (Operation *inner : calls.getSites(unit))
-        if (isa<CallOpInterface>(inner))
-          copiedCalls[calls.getCallee(inner)].push_back(mapping.lookup(inner));
-      originals[function] = unit;
-      copies.push_back({function, site});
-      last = function;
+      redirect(site, copy->function);
     }
     if (!copies.empty())
       families.emplace_back(unit, std::move(copies));
   }
+  if (firstShared)
+    emitRemark(firstShared->getLoc())
+        << "a copy of each helper for each call would pass the budget, so "
+           "calls of helpers such as @"
+        << SymbolTable::getSymbolName(firstShared).getValue()
+        << " share their decisions; the result is still correct";
   return !families.empty();
 }
 
@@ -104,7 +158,11 @@ static bool areEqual(FunctionOpInterface a, FunctionOpInterface b) {
              OperationEquivalence::IgnoreLocations);
 }
 
-void Specialization::merge() {
+void Specialization::merge(Operation *root) {
+  if (families.empty())
+    return;
+  // A rewrite may have cloned or erased the calls that `copy` saw.
+  CallGraph graph(root, [](Type) { return false; });
   // Callees go first: callers can be equal only once their calls are.
   for (auto &[original, copies] : llvm::reverse(families)) {
     SymbolTable &table = symbols.getSymbolTable(original->getParentOp());
@@ -112,14 +170,15 @@ void Specialization::merge() {
     kept.emplace(hashBody(original), original);
     unsigned suffix = 0;
 
-    for (auto [op, call] : copies) {
+    for (auto [op, context] : copies) {
+      ArrayRef<Operation *> calls = graph.getCallers(op);
       auto function = cast<FunctionOpInterface>(op);
       size_t hash = hashBody(function);
       auto alike = llvm::make_range(kept.equal_range(hash));
       auto twin = llvm::find_if(
           alike, [&](auto &entry) { return areEqual(entry.second, function); });
       if (twin != alike.end()) {
-        redirect(call, twin->second);
+        redirect(calls, twin->second);
         table.erase(function);
         continue;
       }
@@ -128,7 +187,7 @@ void Specialization::merge() {
           table, SymbolTable::getSymbolName(original).getValue(), suffix));
       function.setPrivate();
       table.insert(function);
-      redirect(call, function);
+      redirect(calls, function);
       kept.emplace(hash, function);
     }
   }

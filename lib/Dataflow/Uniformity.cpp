@@ -30,8 +30,8 @@ static bool isSource(Operation *op, bool alongX) {
         cast<MemRefType>(op->getResultTypes()[0]));
   return isa<gpu::GlobalIdOp, gpu::LaneIdOp>(op) ||
          op->getName().getDialectNamespace() == "nvvm" ||
-         (!isMemoryEffectFree(op) &&
-          !isa<RegionBranchOpInterface, memref::LoadOp>(op));
+         (!isa<RegionBranchOpInterface, memref::LoadOp>(op) &&
+          !isMemoryEffectFree(op));
 }
 
 Uniformity::Uniformity(Operation *kernel, bool alongX) : kernel(kernel) {
@@ -65,7 +65,8 @@ void Uniformity::pass(OpOperand &use) {
   // What an scf.for carries, or an scf.if yields, does not steer it.
   Operation *owner = isTerminator ? op->getParentOp() : op;
   if (auto loop = dyn_cast<scf::ForOp>(owner);
-      loop && (isTerminator || loop.getTiedLoopResult(&use))) {
+      loop && (isTerminator ||
+               use.getOperandNumber() >= loop.getNumControlOperands())) {
     unsigned number = use.getOperandNumber() -
                       (isTerminator ? 0 : loop.getNumControlOperands());
     return mark({loop.getRegionIterArg(number), loop.getResult(number)});

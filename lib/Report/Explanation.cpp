@@ -43,41 +43,43 @@ static std::optional<unsigned> getLine(const Finding &finding) {
   return place ? std::optional(place.getLine()) : std::nullopt;
 }
 
+void Explanation::useNamesOf(const SourceText &source) {
+  for (Finding &finding : findings.entries)
+    if (std::string name = source.getValueName(finding); !name.empty())
+      finding.details["printed_as"] = std::exchange(finding.subject, name);
+}
+
 void Explanation::narrow(StringRef value, std::optional<unsigned> line) {
-  value.consume_front("%");
+  std::string name = ("%" + value.ltrim('%')).str();
+  auto hasName = [&](const Finding &finding) {
+    return finding.subject == name ||
+           StringRef(finding.subject).starts_with(name + "#");
+  };
+  bool isKnown = llvm::any_of(findings.entries, hasName);
   llvm::erase_if(findings.entries, [&](const Finding &finding) {
-    return (!value.empty() && finding.subject != ("%" + value).str()) ||
-           (line && getLine(finding) != line);
+    bool matches = value.empty() ||
+                   (isKnown ? hasName(finding)
+                            : finding.details.getString("printed_as") == name);
+    return !matches || (line && getLine(finding) != line);
   });
 }
 
-static void printDetails(const llvm::json::Object &details, raw_ostream &os) {
-  SmallVector<StringRef> keys;
-  for (const auto &entry : details)
-    if (entry.second.getAsString())
-      keys.push_back(entry.first);
-  llvm::sort(keys);
-  for (StringRef key : keys)
-    os << "      " << llvm::join(llvm::split(key, '_'), " ") << ": "
-       << *details.getString(key) << "\n";
+std::string Explanation::Launch::str() const {
+  auto join = [](const Sizes &sizes) {
+    return llvm::join(llvm::map_to_vector(sizes,
+                                          [](std::optional<int64_t> size) {
+                                            return size ? std::to_string(*size)
+                                                        : "?";
+                                          }),
+                      "x");
+  };
+  return "launch @" + kernel + ": grid " + join(grid) + ", block " +
+         join(block);
 }
 
 void Explanation::print(raw_ostream &os) const {
-  auto printSizes = [&](const Sizes &sizes) {
-    llvm::interleave(
-        sizes, os,
-        [&](std::optional<int64_t> size) {
-          os << (size ? std::to_string(*size) : "?");
-        },
-        "x");
-  };
-  for (const Launch &launch : launches) {
-    os << "launch @" << launch.kernel << ": grid ";
-    printSizes(launch.grid);
-    os << ", block ";
-    printSizes(launch.block);
-    os << "\n";
-  }
+  for (const Launch &launch : launches)
+    os << launch.str() << "\n";
   StringRef scope;
   for (const Finding &finding : findings.entries) {
     if (std::exchange(scope, finding.scope) != finding.scope)
@@ -90,7 +92,8 @@ void Explanation::print(raw_ostream &os) const {
        << "\n";
     if (finding.topic == "dimension" && !finding.lattice.empty())
       os << "      bytes per step: " << finding.lattice << "\n";
-    printDetails(finding.details, os);
+    for (const std::string &note : finding.notes)
+      os << "      " << note << "\n";
   }
   if (!findings.optimal)
     os << "\nSelection went past its budget, so a cheaper choice may exist.\n";
@@ -127,6 +130,8 @@ llvm::json::Object Explanation::toJson() const {
       entry["line"] = getLine(finding);
       entry["subject"] = text(finding.subject);
       entry["decision"] = text(finding.decision);
+      if (!finding.notes.empty())
+        entry["notes"] = Array(finding.notes);
       if (!finding.lattice.empty())
         entry["lattice"] = text(finding.lattice);
       list.push_back(std::move(entry));

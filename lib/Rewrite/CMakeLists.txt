@@ -1,2 +1,3 @@
-laneflow_library(Rewrite Dump.cpp Inference.cpp IndexBuilder.cpp Rewriter.cpp
+laneflow_library(Rewrite
+  Dump.cpp Effort.cpp IndexBuilder.cpp Inference.cpp InferencePass.cpp Rewriter.cpp
   LINKS LaneflowDataflow)

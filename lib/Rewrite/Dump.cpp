@@ -48,7 +48,10 @@ void laneflow::collectFindings(Operation *root, const CallGraph &calls,
           {reason->topic,
            reason->value ? reason->value.getLoc() : reason->op->getLoc(), scope,
            name, std::move(reason->lattice), std::move(reason->decision),
-           std::move(reason->details)});
+           std::move(reason->details), std::move(reason->notes)});
+      if (auto result = dyn_cast_if_present<OpResult>(reason->value))
+        findings.entries.back().result = {result.getOwner()->getName(),
+                                          result.getResultNumber()};
     }
   };
 
@@ -62,6 +65,18 @@ void laneflow::collectFindings(Operation *root, const CallGraph &calls,
         report(result.getAsOpaquePointer());
       report(op);
     });
+  }
+}
+
+void Findings::emitRemarks() const {
+  for (const Finding &finding : entries) {
+    if (finding.decision.empty())
+      continue;
+    InFlightDiagnostic remark = emitRemark(finding.loc)
+                                << finding.topic << " of " << finding.subject
+                                << ": " << finding.decision;
+    for (const std::string &note : finding.notes)
+      remark << "; " << note;
   }
 }
 

@@ -5,21 +5,10 @@
 #include "Dump.h"
 
 #include "mlir/IR/Threading.h"
+#include <mutex>
 
 using namespace mlir;
 using namespace mlir::laneflow;
-
-using Clock = std::chrono::steady_clock;
-
-Effort &Effort::operator+=(const Effort &other) {
-  for (auto [mine, theirs] : llvm::zip(time, other.time))
-    mine += theirs;
-  parts += other.parts;
-  ops += other.ops;
-  visits += other.visits;
-  conversions += other.conversions;
-  return *this;
-}
 
 namespace {
 /// Takes parts through their phases. A part is normally rewritten at once,
@@ -40,15 +29,15 @@ public:
 
 private:
   struct Work {
-    Work(const CallGraph &calls, const Part &part, const Inference &inference,
-         const InferenceOptions &options, Clock::time_point start)
-        : graph(calls, part, [&](Type type) { return inference.tracks(type); }),
-          job(graph, options.driver, options.findings, start) {}
+    Work(const CallGraph &calls, const Part &part, const Inference &inference)
+        : graph(calls, part,
+                [&](Type type) { return inference.tracks(type); }) {}
+
     FlowGraph graph;
-    Job job;
+    Plan plan;
   };
 
-  void decide(Work &work, bool thenRewrite);
+  LogicalResult decide(Job &job) const;
 
   const CallGraph &calls;
   const Inference &inference;
@@ -58,102 +47,95 @@ private:
 };
 } // namespace
 
-void PartRunner::decide(Work &work, bool thenRewrite) {
-  Job &job = work.job;
-  if (work.graph.getOperations().empty())
-    return;
-  if (mlir::failed(inference.decide(job))) {
-    failed = true;
-    return;
-  }
-  job.finish(Effort::Select);
+LogicalResult PartRunner::decide(Job &job) const {
+  if (Operation *op = job.graph.getTooDeep())
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' is nested in more than "
+           << FlowGraph::kMaxNesting
+           << " regions, which is the limit; move inner levels into functions";
+  if (job.graph.getOperations().empty())
+    return success();
+  if (mlir::failed(inference.decide(job)))
+    return failure();
   if (!job.plan.optimal)
-    emitRemark(work.graph.getUnits().front()->getLoc())
+    emitRemark(job.graph.getUnits().front()->getLoc())
         << "selection went past its budget; the result is correct but may not "
            "be the cheapest";
-  if (thenRewrite) {
-    applyPlan(job.plan, work.graph);
-    job.finish(Effort::Rewrite);
-  }
-  if (options.effort) {
-    job.effort.parts = 1;
-    job.effort.ops = work.graph.getOperations().size();
-    job.effort.conversions = job.plan.conversions.size();
-    std::scoped_lock lock(effortMutex);
-    *options.effort += job.effort;
-  }
+  job.effort.parts = 1;
+  job.effort.ops = job.graph.getOperations().size();
+  job.effort.conversions = job.plan.conversions.size();
+  return success();
 }
 
 void PartRunner::run(size_t number) {
   const Part &part = calls.getParts()[number];
-  if (options.findings)
-    return decide(
-        waiting[number].emplace(calls, part, inference, options, Clock::now()),
-        /*thenRewrite=*/false);
-  Work work(calls, part, inference, options, Clock::now());
-  decide(work, options.rewrite);
+  Effort effort;
+  PhaseClock clock(effort, options.instrumentor, part.front()->getParentOp());
+  clock.enter(Effort::Analyze);
+  std::optional<Work> own;
+  Work &work = (options.findings ? waiting[number] : own)
+                   .emplace(calls, part, inference);
+  Job job{work.graph, options.driver, options.findings != nullptr,
+          work.plan,  effort,         clock};
+  if (mlir::failed(decide(job))) {
+    failed = true;
+  } else if (options.rewrite && !options.findings) {
+    clock.enter(Effort::Rewrite);
+    applyPlan(work.plan, work.graph);
+  }
+  clock.stop();
+  if (options.effort) {
+    std::scoped_lock lock(effortMutex);
+    *options.effort += effort;
+  }
 }
 
 std::vector<Plan::Reason> PartRunner::takeReasons() {
   std::vector<Plan::Reason> reasons;
   for (std::optional<Work> &work : waiting) {
-    llvm::move(work->job.plan.reasons, std::back_inserter(reasons));
-    options.findings->optimal &= work->job.plan.optimal;
+    llvm::move(work->plan.reasons, std::back_inserter(reasons));
+    options.findings->optimal &= work->plan.optimal;
   }
   return reasons;
 }
 
 void PartRunner::rewriteWaiting() {
   for (std::optional<Work> &work : waiting)
-    applyPlan(work->job.plan, work->graph);
+    applyPlan(work->plan, work->graph);
 }
 
 LogicalResult laneflow::runInference(Operation *root,
                                      const Inference &inference,
                                      const InferenceOptions &options) {
+  Effort unasked;
+  PhaseClock clock(options.effort ? *options.effort : unasked,
+                   options.instrumentor, root);
+  clock.enter(Effort::Specialize);
   auto tracks = [&](Type type) { return inference.tracks(type); };
-  auto timed = [&](auto &&step) {
-    Clock::time_point start = Clock::now();
-    step();
-    if (options.effort)
-      options.effort->time[Effort::Specialize] += Clock::now() - start;
-  };
-
-  std::optional<CallGraph> calls;
+  std::optional<CallGraph> calls(std::in_place, root, tracks);
   Specialization copies;
-  timed([&] {
-    if (copies.copy(calls.emplace(root, tracks),
-                    [&](auto helper) { return inference.specializes(helper); }))
-      calls.emplace(root, tracks);
-  });
+  if (copies.copy(
+          *calls, [&](auto helper) { return inference.specializes(helper); },
+          [&](Operation *call) { return inference.getContext(call, *calls); }))
+    calls.emplace(root, tracks);
+  clock.stop();
 
   // A failure stops no other part, so the errors do not depend on timing.
   PartRunner runner(*calls, inference, options);
-  parallelFor(root->getContext(), 0, calls->getParts().size(),
-              [&](size_t number) { runner.run(number); });
+  auto run = [&](size_t number) { runner.run(number); };
+  if (options.instrumentor)
+    llvm::for_each(llvm::seq(calls->getParts().size()), run);
+  else
+    parallelFor(root->getContext(), 0, calls->getParts().size(), run);
+
   if (options.findings && !runner.failed) {
     collectFindings(root, *calls, copies, runner.takeReasons(),
                     *options.findings);
+    clock.enter(Effort::Rewrite);
     if (options.rewrite)
       runner.rewriteWaiting();
   }
-
-  timed([&] { copies.merge(); });
+  clock.enter(Effort::Specialize);
+  copies.merge(root);
   return failure(runner.failed);
-}
-
-LogicalResult
-laneflow::runAsPass(bool dumpOnly, Findings *collected,
-                    function_ref<LogicalResult(const InferenceOptions &)> run) {
-  if (!dumpOnly)
-    return run({/*rewrite=*/true, collected});
-  Findings findings;
-  if (failed(run({/*rewrite=*/false, &findings})))
-    return failure();
-  // A nested pass runs on several ops at once.
-  static std::mutex outputMutex;
-  std::scoped_lock lock(outputMutex);
-  findings.print(llvm::outs());
-  llvm::outs().flush();
-  return success();
 }

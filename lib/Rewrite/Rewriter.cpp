@@ -102,9 +102,28 @@ Value PlanRewriter::bridge(Value value, Type type) {
       .getResult(0);
 }
 
+/// Setting an attribute copies all others, so an op that may get one for each
+/// of many results gets them at once.
+static void setAttributes(ArrayRef<Plan::NewAttribute> attributes) {
+  constexpr unsigned kFewResults = 8;
+  llvm::MapVector<Operation *, llvm::MapVector<StringAttr, Attribute>> batches;
+  for (const auto &[op, name, value] : attributes) {
+    if (op->getNumResults() <= kFewResults)
+      op->setAttr(name, value);
+    else
+      batches[op][name] = value;
+  }
+  for (auto &[op, batch] : batches) {
+    for (NamedAttribute old : op->getDiscardableAttrs())
+      batch.try_emplace(old.getName(), old.getValue());
+    op->setAttrs(llvm::map_to_vector(batch, [](const auto &entry) {
+      return NamedAttribute(entry.first, entry.second);
+    }));
+  }
+}
+
 void PlanRewriter::run() {
-  for (const auto &[op, name, value] : plan.attributes)
-    op->setAttr(name, value);
+  setAttributes(plan.attributes);
   for (const auto &[value, type] : plan.types) {
     if (const Junction *junction = graph.getJunction(value))
       retype({junction, type});

@@ -3,9 +3,9 @@ find_path(LANEFLOW_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED
   DOC "The OpenCL headers, from Debian's opencl-c-headers")
 add_library(LaneflowRuntime STATIC
   CudaDevice.cpp Mirrors.cpp OpenCLDevice.cpp Runtime.cpp SpirVSignature.cpp)
-add_library(Laneflow::Runtime ALIAS LaneflowRuntime)
+laneflow_publish(LaneflowRuntime Runtime)
 set_target_properties(LaneflowRuntime PROPERTIES
-  EXPORT_NAME Runtime ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(LaneflowRuntime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_include_directories(LaneflowRuntime SYSTEM PRIVATE ${LANEFLOW_OPENCL_INCLUDE_DIR})

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include <queue>
 
 using namespace mlir;
@@ -61,6 +62,7 @@ public:
         nodes(original.getNumVariables()) {}
 
   Selection run();
+  std::vector<SmallVector<Cost, 4>> getRegrets(Selection selection) const;
 
 private:
   struct Node {
@@ -70,6 +72,8 @@ private:
     /// Estimates the logarithm of the size of the table it would leave.
     int64_t weight = 0;
     bool eliminated = false;
+    /// When it was eliminated.
+    unsigned rank = 0;
   };
   using Entry = std::pair<int64_t, Variable>;
 
@@ -78,15 +82,23 @@ private:
   void eliminate(Variable variable);
   void eliminateFrom(Variable variable, ArrayRef<unsigned> group,
                      ArrayRef<Variable> others, bool withOwnCosts);
+  static Cost getLocalCost(const CostGraph &graph, Variable variable,
+                           ArrayRef<unsigned> tables,
+                           ArrayRef<unsigned> choices);
   static bool chooseBest(const CostGraph &graph, Variable variable,
                          ArrayRef<unsigned> tables,
                          MutableArrayRef<unsigned> choices);
+  std::vector<SmallVector<unsigned, 4>> getOriginalTables() const;
+  SmallVector<Variable, 4> getNeighbours(Variable variable) const;
   void improve(MutableArrayRef<unsigned> choices) const;
 
   const CostGraph &original;
   CostGraph work;
   int64_t budget;
   SmallVector<Node, 16> nodes;
+  SmallVector<Variable, 16> order;
+  /// Whether each variable's tables were eliminated in one group.
+  bool isExact = true;
   SmallVector<bool, 32> consumed;
   std::priority_queue<Entry, SmallVector<Entry, 32>, std::greater<>> queue;
   SmallVector<Cost, 64> scratch;
@@ -192,6 +204,7 @@ void CostGraph::Solver::eliminate(Variable variable) {
     eliminateFrom(variable, rest.take_front(taken), others,
                   /*withOwnCosts=*/rest.size() == node.tables.size());
     rest = rest.drop_front(taken);
+    isExact &= rest.empty();
   } while (!rest.empty());
 
   linkNewTables();
@@ -199,6 +212,15 @@ void CostGraph::Solver::eliminate(Variable variable) {
     consumed[table] = true;
     account(table, -1);
   }
+}
+
+Cost CostGraph::Solver::getLocalCost(const CostGraph &graph, Variable variable,
+                                     ArrayRef<unsigned> tables,
+                                     ArrayRef<unsigned> choices) {
+  Cost sum = graph.costs[graph.ownCosts[variable] + choices[variable]];
+  for (unsigned table : tables)
+    sum = addCosts(sum, graph.lookup(graph.tables[table], choices));
+  return sum;
 }
 
 /// Sets the variable to its cheapest choice; returns whether that changed it.
@@ -209,22 +231,26 @@ bool CostGraph::Solver::chooseBest(const CostGraph &graph, Variable variable,
   std::pair<Cost, unsigned> best = {kMaxCost, 0};
   for (unsigned choice : llvm::seq(graph.sizes[variable])) {
     choices[variable] = choice;
-    Cost sum = graph.costs[graph.ownCosts[variable] + choice];
-    for (unsigned table : tables)
-      sum = addCosts(sum, graph.lookup(graph.tables[table], choices));
-    best = std::min(best, {sum, choice});
+    best = std::min(best,
+                    {getLocalCost(graph, variable, tables, choices), choice});
   }
   choices[variable] = best.second;
   return best.second != before;
 }
 
-void CostGraph::Solver::improve(MutableArrayRef<unsigned> choices) const {
-  constexpr int kMaxSweeps = 8;
+std::vector<SmallVector<unsigned, 4>>
+CostGraph::Solver::getOriginalTables() const {
   std::vector<SmallVector<unsigned, 4>> tablesOf(nodes.size());
   for (auto [number, table] : llvm::enumerate(original.tables))
     for (Variable variable : original.getScope(table))
       tablesOf[variable].push_back(number);
 
+  return tablesOf;
+}
+
+void CostGraph::Solver::improve(MutableArrayRef<unsigned> choices) const {
+  constexpr int kMaxSweeps = 8;
+  std::vector<SmallVector<unsigned, 4>> tablesOf = getOriginalTables();
   bool changed = true;
   for (int sweep = 0; changed && sweep < kMaxSweeps; ++sweep) {
     changed = false;
@@ -235,16 +261,20 @@ void CostGraph::Solver::improve(MutableArrayRef<unsigned> choices) const {
 
 Selection CostGraph::Solver::run() {
   linkNewTables();
+  // The queue holds only changed weights, which keeps it short.
+  SmallVector<Entry, 32> initial;
   for (auto [variable, node] : llvm::enumerate(nodes))
-    queue.emplace(node.weight, variable);
-
-  SmallVector<Variable, 16> order;
+    initial.emplace_back(node.weight, variable);
+  llvm::sort(initial, std::greater<>());
   while (order.size() < nodes.size()) {
-    auto [weight, variable] = queue.top();
-    queue.pop();
+    bool hasChanged =
+        !queue.empty() && (initial.empty() || queue.top() < initial.back());
+    auto [weight, variable] = hasChanged ? queue.top() : initial.back();
+    hasChanged ? queue.pop() : initial.pop_back();
     if (nodes[variable].eliminated || nodes[variable].weight != weight)
       continue;
     eliminate(variable);
+    nodes[variable].rank = order.size();
     order.push_back(variable);
   }
 
@@ -259,6 +289,95 @@ Selection CostGraph::Solver::run() {
   }
   selection.optimal = selection.cost == work.constant;
   return selection;
+}
+
+/// The other variables in the tables that `variable` consumed, in the order of
+/// their elimination. The first one's tables cover all of them.
+SmallVector<CostGraph::Variable, 4>
+CostGraph::Solver::getNeighbours(Variable variable) const {
+  SmallVector<Variable, 4> others;
+  for (unsigned table : nodes[variable].tables)
+    for (Variable member : work.getScope(work.tables[table]))
+      if (member != variable && !llvm::is_contained(others, member))
+        others.push_back(member);
+  llvm::sort(others, [&](Variable a, Variable b) {
+    return nodes[a].rank < nodes[b].rank;
+  });
+  return others;
+}
+
+/// Goes through the eliminations in reverse. A variable adds its own regret to
+/// that of each combination of its neighbours, and hands the least sums on to
+/// the variables whose first neighbour it is.
+std::vector<SmallVector<Cost, 4>>
+CostGraph::Solver::getRegrets(Selection selection) const {
+  std::vector<SmallVector<Cost, 4>> regrets(nodes.size());
+  MutableArrayRef<unsigned> choices = selection.choices;
+  auto getLocalRegrets = [&](const CostGraph &graph, Variable variable,
+                             ArrayRef<unsigned> tables) {
+    llvm::SaveAndRestore restore(choices[variable]);
+    SmallVector<Cost, 4> local;
+    for (unsigned choice : llvm::seq(graph.sizes[variable])) {
+      choices[variable] = choice;
+      local.push_back(getLocalCost(graph, variable, tables, choices));
+    }
+    Cost least = *llvm::min_element(local);
+    for (Cost &cost : local)
+      cost -= least;
+    return local;
+  };
+  if (!isExact) {
+    for (auto [variable, tables] : llvm::enumerate(getOriginalTables()))
+      regrets[variable] = getLocalRegrets(original, variable, tables);
+    return regrets;
+  }
+
+  struct Bucket {
+    SmallVector<Variable, 4> neighbours, children;
+    /// The regret of each combination of the neighbours.
+    std::vector<Cost> outside;
+  };
+  std::vector<Bucket> buckets(nodes.size());
+  for (auto [variable, bucket] : llvm::enumerate(buckets)) {
+    bucket.neighbours = getNeighbours(variable);
+    if (bucket.neighbours.empty())
+      bucket.outside = {0};
+    else
+      buckets[bucket.neighbours.front()].children.push_back(variable);
+  }
+  auto handOn = [&](Bucket &child, Cost regret) {
+    size_t index = 0, size = 1;
+    for (Variable member : child.neighbours) {
+      index += size * choices[member];
+      size *= work.sizes[member];
+    }
+    child.outside.resize(size, kMaxCost);
+    child.outside[index] = std::min(child.outside[index], regret);
+  };
+  for (Variable variable : llvm::reverse(order)) {
+    Bucket bucket = std::move(buckets[variable]);
+    regrets[variable].resize(work.sizes[variable], kMaxCost);
+    for (auto [index, outside] : llvm::enumerate(bucket.outside)) {
+      size_t rest = index;
+      for (Variable member : bucket.neighbours)
+        choices[member] =
+            std::exchange(rest, rest / work.sizes[member]) % work.sizes[member];
+      for (auto [choice, local] : llvm::enumerate(
+               getLocalRegrets(work, variable, nodes[variable].tables))) {
+        choices[variable] = choice;
+        Cost regret = addCosts(outside, local);
+        regrets[variable][choice] = std::min(regrets[variable][choice], regret);
+        for (Variable child : bucket.children)
+          handOn(buckets[child], regret);
+      }
+    }
+  }
+  return regrets;
+}
+
+std::vector<SmallVector<Cost, 4>> CostGraph::getRegrets(int64_t budget) const {
+  Solver solver(*this, budget);
+  return solver.getRegrets(solver.run());
 }
 
 Selection CostGraph::solve(int64_t budget) const {

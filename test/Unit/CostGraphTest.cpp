@@ -39,6 +39,22 @@ TEST(CostGraph, IsExactWithinItsBudget) {
   }
 }
 
+TEST(CostGraph, RegretsAreThoseOfExhaustiveSearch) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    CostGraph graph = makeGraph(seed);
+    Cost best = searchExhaustively(graph);
+    std::vector<SmallVector<Cost, 4>> expected;
+    for (unsigned variable : llvm::seq(graph.getNumVariables()))
+      expected.emplace_back(graph.getNumChoices(variable), kMaxCost);
+    forEachSelection(graph, [&](ArrayRef<unsigned> choices) {
+      for (auto [regrets, choice] : llvm::zip(expected, choices))
+        regrets[choice] =
+            std::min(regrets[choice], graph.evaluate(choices) - best);
+    });
+    EXPECT_TRUE(graph.getRegrets() == expected) << seed;
+  }
+}
+
 TEST(CostGraph, ClaimsNoMoreThanItProvesPastItsBudget) {
   int unproven = 0;
   for (uint64_t seed = 0; seed < 300; ++seed) {

@@ -10,7 +10,8 @@
 
 namespace mlir::laneflow {
 
-inline Cost searchExhaustively(const CostGraph &graph) {
+inline void forEachSelection(const CostGraph &graph,
+                             function_ref<void(ArrayRef<unsigned>)> visit) {
   SmallVector<unsigned> choices(graph.getNumVariables());
   auto advance = [&] {
     for (auto [variable, choice] : llvm::enumerate(choices)) {
@@ -20,10 +21,16 @@ inline Cost searchExhaustively(const CostGraph &graph) {
     }
     return false;
   };
-  Cost best = kMaxCost;
   do
-    best = std::min(best, graph.evaluate(choices));
+    visit(choices);
   while (advance());
+}
+
+inline Cost searchExhaustively(const CostGraph &graph) {
+  Cost best = kMaxCost;
+  forEachSelection(graph, [&](ArrayRef<unsigned> choices) {
+    best = std::min(best, graph.evaluate(choices));
+  });
   return best;
 }
 

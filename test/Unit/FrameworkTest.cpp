@@ -4,6 +4,7 @@
 #include "Generators.h"
 #include "LayoutSelection.h"
 #include "laneflow/Lowering/Passes.h"
+#include "laneflow/SharedLayout/AssignSwizzles.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ThreadPool.h"
@@ -32,9 +33,11 @@ struct Sample {
   std::string infer(DriverOptions driver = {}) {
     Findings findings;
     InferenceOptions options{true, &findings, nullptr, driver};
-    EXPECT_TRUE(succeeded(shape.kind == Shape::Tiles
-                              ? assignLayouts(*module, {}, options)
-                              : mapLoops(*module, {}, options)));
+    EXPECT_TRUE(succeeded(
+        shape.kind == Shape::Tiles ? assignLayouts(*module, {}, options)
+        : shape.kind == Shape::Loops
+            ? mapLoops(*module, {}, options)
+            : assignSwizzles(*module, *lookupChip("sm_90a"), options)));
     std::string text;
     llvm::raw_string_ostream os(text);
     findings.print(os);
@@ -54,11 +57,11 @@ TEST(Framework, VisitOrderChangesNothing) {
     for (uint32_t seed : {1, 2, 3})
       EXPECT_TRUE(Sample(shape, 50, seed).infer() ==
                   Sample(shape, 50, seed).infer({false, seed}))
-          << shape.name.str();
+          << shape.name;
 }
 
 TEST(Framework, ThreadCountChangesNothing) {
-  for (StringRef name : {"kernels", "callers", "nests"})
+  for (StringRef name : {"kernels", "callers", "nests", "buffer-callers"})
     EXPECT_TRUE(Sample(*findShape(name), 1000, 1).infer() ==
                 Sample(*findShape(name), 1000, 1, 4).infer())
         << name.str();
@@ -68,7 +71,28 @@ TEST(Framework, StockDriverReachesTheSameFixpoint) {
   for (const Shape &shape : getShapes())
     EXPECT_TRUE(Sample(shape, 40, 1).infer() ==
                 Sample(shape, 40, 1).infer({/*stock=*/true}))
-        << shape.name.str();
+        << shape.name;
+}
+
+TEST(Framework, LatticesCanBeLookedUpInOnesOwnSolver) {
+  Sample sample(*findShape("chain"), 20, 1);
+  CallGraph calls(*sample.module, xe::isTile);
+  FlowGraph graph(calls, calls.getParts().front(), xe::isTile);
+  xe::Workgroups workgroups =
+      *xe::Workgroups::find(graph, {}, xe::OpLevel::Workgroup);
+  SymbolTableCollection symbols;
+  DataFlowSolver solver;
+  solver.load<xe::LayoutAnalysis>(symbols, graph, workgroups);
+  ASSERT_TRUE(succeeded(solver.initializeAndRun(*sample.module)));
+
+  Solved<xe::LayoutAnalysis> pooled(graph, {}, workgroups);
+  for (Value tile : graph.getValues()) {
+    const auto *lattice = solver.lookupState<xe::LayoutAnalysis::Lattice>(tile);
+    ASSERT_TRUE(lattice);
+    EXPECT_FALSE(lattice->getValue().getLayouts().empty());
+    EXPECT_TRUE(lattice->getValue().getLayouts() ==
+                pooled->getDemand(tile).getLayouts());
+  }
 }
 
 TEST(Framework, SelectionEqualsExhaustiveSearch) {

@@ -4,6 +4,7 @@
 #define LANEFLOW_TOOLS_LANEFLOW_COMMANDS_H
 
 #include "laneflow/Execution/Program.h"
+#include "laneflow/Report/SourceText.h"
 
 namespace mlir::laneflow::driver {
 
@@ -18,8 +19,11 @@ struct ExplainOptions {
   bool json = false;
   std::string value;
   std::optional<unsigned> line;
+  /// The HTML file to write, if any.
+  std::string page;
 };
-LogicalResult explain(ModuleOp module, const LoweringOptions &lowering,
+LogicalResult explain(ModuleOp module, const SourceText &source,
+                      const LoweringOptions &lowering,
                       const ExplainOptions &options);
 
 struct CallOptions {

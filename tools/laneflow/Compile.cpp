@@ -1,9 +1,8 @@
-//===- Compile.cpp - laneflow compile and laneflow explain ----------------===//
+//===- Compile.cpp - The command compile ----------------------------------===//
 
 #include "Commands.h"
 #include "Output.h"
 #include "laneflow/Lowering/Host.h"
-#include "laneflow/Report/Explanation.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -11,7 +10,6 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/TargetSelect.h"
@@ -146,28 +144,4 @@ LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given,
     return failure();
   return writeFiles(
       OutputFile{output.str(), [&](raw_ostream &os) { os << *bytes; }});
-}
-
-LogicalResult driver::explain(ModuleOp module, const LoweringOptions &given,
-                              const ExplainOptions &options) {
-  Findings findings;
-  LoweringOptions lowering = given;
-  lowering.findings = &findings;
-  if (failed(runPasses(module, [&](OpPassManager &pm) {
-        buildInferencePipeline(pm, lowering);
-      })))
-    return failure();
-
-  Explanation explanation(module, std::move(findings));
-  explanation.narrow(options.value, options.line);
-  if (explanation.findings.entries.empty() &&
-      (options.line || !options.value.empty()))
-    return fail("nothing was decided about that value or line; run explain "
-                "without it to see what was");
-  if (options.json)
-    llvm::outs() << llvm::formatv("{0:2}\n",
-                                  llvm::json::Value(explanation.toJson()));
-  else
-    explanation.print(llvm::outs());
-  return success();
 }

@@ -1,9 +1,9 @@
 //===- Main.cpp - The command line of the driver --------------------------===//
 
 #include "Commands.h"
+#include "Input.h"
 #include "Output.h"
 
-#include "mlir/Parser/Parser.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -51,6 +51,8 @@ struct CommandLine {
 
   cl::opt<bool> json{"json", cl::sub(explain), cl::sub(check),
                      cl::desc("Print JSON")};
+  cl::opt<std::string> html{"html", cl::sub(explain), cl::value_desc("file"),
+                            cl::desc("Write a page that draws each tile")};
   cl::opt<std::string> value{"value", cl::sub(explain), cl::value_desc("%name"),
                              cl::desc("Only this value")};
   cl::opt<unsigned> line{"line", cl::sub(explain),
@@ -111,26 +113,6 @@ static LogicalResult checkUsage(const CommandLine &options) {
   return success();
 }
 
-static OwningOpRef<ModuleOp> parse(StringRef path, llvm::SourceMgr &sources,
-                                   MLIRContext &context) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file) {
-    (void)fail("cannot read '" + path + "': " + file.getError().message());
-    return nullptr;
-  }
-  StringRef text = (*file)->getBuffer(), name = (*file)->getBufferIdentifier();
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    (void)fail("'" + path + "' is UTF-16; save it as UTF-8");
-    return nullptr;
-  }
-  text.consume_front("\xEF\xBB\xBF");
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name),
-                             {});
-  return parseSourceString<ModuleOp>(
-      sources.getMemoryBuffer(sources.getNumBuffers())->getBuffer(), &context,
-      name);
-}
-
 static LogicalResult dispatch(const CommandLine &options) {
   DialectRegistry registry;
   registerDialects(registry);
@@ -138,7 +120,7 @@ static LogicalResult dispatch(const CommandLine &options) {
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  OwningOpRef<ModuleOp> module = parse(options.input, sources, context);
+  OwningOpRef<ModuleOp> module = readModule(options.input, sources, context);
   if (!module)
     return failure();
 
@@ -148,11 +130,12 @@ static LogicalResult dispatch(const CommandLine &options) {
   if (options.compile)
     return compile(*module, lowering, options.output);
   if (options.explain)
-    return explain(*module, lowering,
+    return explain(*module, getSourceText(sources), lowering,
                    {options.json, options.value,
                     options.line.getNumOccurrences()
                         ? std::optional<unsigned>(options.line)
-                        : std::nullopt});
+                        : std::nullopt,
+                    options.html});
 
   CallOptions call{{lowering,
                     StringRef(options.entry).ltrim('@').str(),
@@ -165,7 +148,7 @@ static LogicalResult dispatch(const CommandLine &options) {
     return run(*module, call, options.folder);
   OwningOpRef<ModuleOp> lowered;
   if (!options.lowered.empty() &&
-      !(lowered = parse(options.lowered, sources, context)))
+      !(lowered = readModule(options.lowered, sources, context)))
     return failure();
   return check(*module, lowered ? *lowered : *module, call, options.seed,
                options.json);

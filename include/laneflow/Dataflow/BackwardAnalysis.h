@@ -49,12 +49,30 @@ private:
   ValueT value;
 };
 
+/// One state of the solver that holds many lattices.
+template <typename LatticeT>
+class LatticePool : public AnalysisState {
+public:
+  using AnalysisState::AnalysisState;
+
+  LatticeT *create(Value value) {
+    return new (lattices.Allocate()) LatticeT(value);
+  }
+  void print(raw_ostream &os) const override { os << "lattices"; }
+
+private:
+  llvm::SpecificBumpPtrAllocator<LatticeT> lattices;
+};
+
 struct DriverOptions {
   /// Uses MLIR's driver, for comparison. It needs DeadCodeAnalysis and
   /// SparseConstantPropagation in the same solver.
   bool stock = false;
   /// If not zero, seeds a scrambled visit order, which changes no result.
   uint32_t shuffle = 0;
+  /// Keeps the lattices in one `LatticePool`. That saves the solver's table of
+  /// 1 KiB for each value, but `lookupState` cannot find them.
+  bool pooled = false;
 };
 
 /// An analysis implements `transfer`, reading with `getDemand` and writing
@@ -80,8 +98,18 @@ public:
       llvm::SaveAndRestore running(isStockRunning, true);
       return Base::initialize(top);
     }
-    for (unsigned number : llvm::seq<unsigned>(queued.size()))
-      enqueue(number);
+    if (options.pooled)
+      pool = this->template getOrCreate<LatticePool<Lattice>>(
+          this->getProgramPointAfter(top));
+    if (options.shuffle) {
+      for (unsigned number : llvm::seq<unsigned>(queued.size()))
+        enqueue(number);
+    } else {
+      // The first round needs no heap, as its order is known.
+      queued.set();
+      for (unsigned number = queued.size(); number-- > 0; propagate())
+        run(number);
+    }
     propagate();
     return success();
   }
@@ -94,9 +122,20 @@ public:
 
   /// What the users of a tracked value ask of it, so far.
   const ValueT &getDemand(Value value) const {
+    return getDemand(graph.getNumber(value));
+  }
+  const ValueT &getDemand(unsigned number) const {
     static const ValueT none;
-    const Lattice *lattice = lattices[graph.getNumber(value)];
+    const Lattice *lattice = lattices[number];
     return lattice ? lattice->getValue() : none;
+  }
+
+  /// The first value whose lattice `isTop()`, or null.
+  Value findTop() const {
+    for (auto [value, lattice] : llvm::zip(graph.getValues(), lattices))
+      if (lattice && lattice->getValue().isTop())
+        return value;
+    return {};
   }
 
   const FlowGraph &getGraph() const { return graph; }
@@ -109,7 +148,9 @@ protected:
 
   /// Meets `wanted` into the lattice of a tracked value.
   void demand(Value value, const ValueT &wanted) {
-    unsigned number = graph.getNumber(value);
+    demand(graph.getNumber(value), wanted);
+  }
+  void demand(unsigned number, const ValueT &wanted) {
     Lattice *lattice = getLattice(number);
     if (lattice->meet(wanted) == ChangeResult::NoChange)
       return;
@@ -127,15 +168,13 @@ protected:
     while (!changed.empty() || !worklist.empty()) {
       if (!changed.empty()) {
         unsigned number = changed.pop_back_val();
-        for (OpOperand *source : graph.getJunction(number)->sources)
-          demand(source->get(), lattices[number]->getValue());
+        for (unsigned source : graph.getJunction(number)->sourceNumbers)
+          demand(source, lattices[number]->getValue());
         continue;
       }
       auto number = static_cast<uint32_t>(worklist.top());
       worklist.pop();
-      queued.reset(number);
-      ++visits;
-      transfer(graph.getOperations()[number], number);
+      run(number);
     }
   }
 
@@ -144,9 +183,18 @@ protected:
 
 private:
   Lattice *getLattice(unsigned number) {
-    if (!lattices[number])
-      lattices[number] = Base::getLatticeElement(graph.getValues()[number]);
+    if (!lattices[number]) {
+      Value value = graph.getValues()[number];
+      lattices[number] =
+          pool ? pool->create(value) : Base::getLatticeElement(value);
+    }
     return lattices[number];
+  }
+
+  void run(unsigned number) {
+    queued.reset(number);
+    ++visits;
+    transfer(graph.getOperations()[number], number);
   }
 
   void enqueue(unsigned number) {
@@ -191,6 +239,7 @@ private:
   using dataflow::AbstractSparseBackwardDataFlowAnalysis::setToExitState;
   void setToExitState(Lattice *) override {}
 
+  LatticePool<Lattice> *pool = nullptr;
   SmallVector<Lattice *, 32> lattices;
   std::priority_queue<uint64_t, SmallVector<uint64_t, 32>> worklist;
   llvm::BitVector queued;
@@ -208,6 +257,8 @@ public:
   template <typename... Args>
   Solved(const FlowGraph &graph, DriverOptions options, Args &&...args) {
     Operation *top = graph.getUnits().front();
+    // No other analysis in this solver looks the lattices up.
+    options.pooled = true;
     if (options.stock) {
       solver.load<dataflow::DeadCodeAnalysis>();
       solver.load<dataflow::SparseConstantPropagation>();

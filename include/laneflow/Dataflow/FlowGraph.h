@@ -21,6 +21,8 @@ namespace mlir::laneflow {
 struct Junction {
   SmallVector<Value, 2> values;
   SmallVector<OpOperand *, 2> sources;
+  /// Where the values and what the sources hold are in the graph's values.
+  SmallVector<unsigned, 2> valueNumbers, sourceNumbers;
   /// Set if this is a function's result. Its values are those of the calls.
   FunctionOpInterface function;
   unsigned resultNumber = 0;
@@ -33,11 +35,18 @@ struct Junction {
 /// The ops, values and junctions of a part that involve tracked types.
 class FlowGraph {
 public:
+  /// MLIR's own parser and passes recurse once for each region.
+  static constexpr unsigned kMaxNesting = 1000;
+
   FlowGraph(const CallGraph &calls, ArrayRef<Operation *> units,
             function_ref<bool(Type)> tracks);
 
   const CallGraph &getCallGraph() const { return calls; }
   ArrayRef<Operation *> getUnits() const { return units; }
+
+  /// An op inside more than `kMaxNesting` regions of its unit, or null. If
+  /// there is one, the graph is incomplete.
+  Operation *getTooDeep() const { return tooDeep; }
 
   /// The ops with a tracked operand, result or block argument, in program
   /// order with an op before the ops inside it.
@@ -72,6 +81,7 @@ private:
 
   const CallGraph &calls;
   ArrayRef<Operation *> units;
+  Operation *tooDeep = nullptr;
   SmallVector<Operation *, 32> operations;
   SmallVector<Value, 32> values;
   SmallVector<unsigned, 32> definers;

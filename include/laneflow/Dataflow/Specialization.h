@@ -11,21 +11,22 @@ namespace mlir::laneflow {
 /// callers, and later merges the copies that came out equal.
 class Specialization {
 public:
-  /// Copying stops after this many ops plus `kGrowthBudget` times the ops in
-  /// the callers and helpers. Calls past that share a function, which is still
-  /// correct.
+  /// A part may grow by `kGrowthBudget` times its ops, and all parts together
+  /// by this many more. In one that would grow further, calls of one context
+  /// share a copy, which is still correct.
   static constexpr int64_t kBaseBudget = 10000;
   static constexpr int64_t kGrowthBudget = 4;
 
   /// Copies the non-recursive functions that `wanted` accepts. Returns whether
   /// any copy was made, which outdates `calls`.
   bool copy(const CallGraph &calls,
-            function_ref<bool(FunctionOpInterface)> wanted);
+            function_ref<bool(FunctionOpInterface)> wanted,
+            function_ref<std::optional<int64_t>(Operation *call)> getContext);
 
   /// Erases each copy that equals its original or an earlier copy, and gives
   /// the others names like `@helper_1`. If nothing was rewritten since `copy`,
   /// this restores the IR exactly.
-  void merge();
+  void merge(Operation *root);
 
   /// The function that `function` is a copy of, or null.
   Operation *getOriginal(Operation *function) const {
@@ -35,7 +36,7 @@ public:
 private:
   struct Copy {
     Operation *function;
-    Operation *call;
+    int64_t context;
   };
   /// Each helper with its copies, callers first.
   SmallVector<std::pair<Operation *, SmallVector<Copy, 1>>> families;

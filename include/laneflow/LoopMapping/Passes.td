@@ -29,7 +29,9 @@ def MapLoops : Pass<"laneflow-map-loops"> {
     Option<"reassociate", "reassociate", "bool", "false",
            "Let sequential float reductions change their order">,
     Option<"printAnalysisOnly", "print-analysis-only", "bool", "false",
-           "Print strides and mappings, and leave the IR untouched">
+           "Print strides and mappings, and leave the IR untouched">,
+    Option<"remarks", "remarks", "bool", "false",
+           "Emit each decision and its grounds as a remark">
   ];
 }
 

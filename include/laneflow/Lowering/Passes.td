@@ -29,7 +29,9 @@ def CopyToTma : Pass<"laneflow-copy-to-tma", "::mlir::ModuleOp"> {
     Option<"chip", "chip", "std::string", [{""}],
            "The chip; by default the module's, or else sm_90">,
     Option<"printAnalysisOnly", "print-analysis-only", "bool", "false",
-           "Print the decision for each buffer and copy, and leave the IR untouched">
+           "Print the decision for each buffer and copy, and leave the IR untouched">,
+    Option<"remarks", "remarks", "bool", "false",
+           "Emit each decision and its grounds as a remark">
   ];
   let dependentDialects = ["arith::ArithDialect", "gpu::GPUDialect",
                            "memref::MemRefDialect", "nvgpu::NVGPUDialect",

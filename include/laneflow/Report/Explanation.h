@@ -3,7 +3,7 @@
 #ifndef LANEFLOW_REPORT_EXPLANATION_H
 #define LANEFLOW_REPORT_EXPLANATION_H
 
-#include "laneflow/Rewrite/Inference.h"
+#include "laneflow/Report/SourceText.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -14,13 +14,20 @@ struct Explanation {
     std::string kernel;
     /// Nothing for a size that is known only at run time.
     std::array<std::optional<int64_t>, 3> grid, block;
+
+    std::string str() const;
   };
 
   /// Takes the launches from `module`, whose kernels must be outlined. A kernel
   /// that nothing launches counts with its known sizes.
   Explanation(ModuleOp module, Findings findings);
 
-  /// Keeps the findings about the value with this name, or on this line.
+  /// Calls values as their source does. The name that the IR prints moves to
+  /// the detail `printed_as`.
+  void useNamesOf(const SourceText &source);
+
+  /// Keeps the findings on this line, or about the value with this name. If no
+  /// value has it, the name may be one that the IR prints.
   void narrow(StringRef value, std::optional<unsigned> line);
 
   void print(raw_ostream &os) const;

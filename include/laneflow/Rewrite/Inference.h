@@ -10,47 +10,26 @@
 #define LANEFLOW_REWRITE_INFERENCE_H
 
 #include "laneflow/Dataflow/BackwardAnalysis.h"
+#include "laneflow/Rewrite/Effort.h"
 #include "laneflow/Rewrite/Plan.h"
-
-#include <chrono>
 
 namespace mlir::laneflow {
 
-/// The work that went into one part, or the sum over all of them.
-struct Effort {
-  enum Phase : uint8_t { Specialize, Analyze, Select, Rewrite, NumPhases };
-
-  static constexpr std::array<StringLiteral, NumPhases> kPhaseNames = {
-      "specialize", "analyze", "select", "rewrite"};
-
-  std::array<std::chrono::nanoseconds, NumPhases> time{};
-  uint64_t parts = 0, ops = 0, visits = 0, conversions = 0;
-
-  Effort &operator+=(const Effort &other);
-};
-
 /// What `Inference::decide` works on and fills in.
-class Job {
-public:
-  Job(const FlowGraph &graph, DriverOptions driver, bool wantsReasons,
-      std::chrono::steady_clock::time_point start)
-      : graph(graph), driver(driver), wantsReasons(wantsReasons), start(start) {
-  }
-
+struct Job {
   const FlowGraph &graph;
   const DriverOptions driver;
   const bool wantsReasons;
-  Plan plan;
-  Effort effort;
+  Plan &plan;
+  Effort &effort;
+  PhaseClock &clock;
 
-  /// Books the time since the previous call on `phase`.
-  void finish(Effort::Phase phase) {
-    auto now = std::chrono::steady_clock::now();
-    effort.time[phase] += now - std::exchange(start, now);
+  /// Books the visits of an analysis. What follows counts as selection.
+  template <typename ValueT>
+  void finishAnalysis(const BackwardAnalysis<ValueT> &analysis) {
+    effort.visits += analysis.getNumVisits();
+    clock.enter(Effort::Select);
   }
-
-private:
-  std::chrono::steady_clock::time_point start;
 };
 
 /// The part of an inference pass that is particular to its analysis.
@@ -69,6 +48,13 @@ public:
                         [&](Type type) { return tracks(type); });
   }
 
+  /// Where copies for each call would be too many, calls of one context share
+  /// a copy. A call without a context has that of the function around it.
+  virtual std::optional<int64_t> getContext(Operation *call,
+                                            const CallGraph &calls) const {
+    return std::nullopt;
+  }
+
   /// Analyzes and selects. Runs on many parts at once, and only reads the IR.
   virtual LogicalResult decide(Job &job) const = 0;
 };
@@ -84,6 +70,9 @@ struct Finding {
   std::string lattice;
   std::string decision;
   llvm::json::Object details;
+  std::vector<std::string> notes;
+  /// If the subject is a result: of which kind of op, and which.
+  std::optional<std::pair<OperationName, unsigned>> result;
 };
 
 /// What inference decided on a whole module, in program order.
@@ -93,6 +82,8 @@ struct Findings {
 
   /// Prints the dump of `print-analysis-only`.
   void print(raw_ostream &os) const;
+  /// Emits each decision as a remark that holds its grounds too.
+  void emitRemarks() const;
 };
 
 struct InferenceOptions {
@@ -103,17 +94,14 @@ struct InferenceOptions {
   /// If set, the work done is added to it.
   Effort *effort = nullptr;
   DriverOptions driver;
+  /// If set, hears of each phase. Parts then run one after another, so that
+  /// their times add up.
+  PassInstrumentor *instrumentor = nullptr;
 };
 
 /// Runs an inference on everything under `root`.
 LogicalResult runInference(Operation *root, const Inference &inference,
                            const InferenceOptions &options = {});
-
-/// The body of an inference pass: calls `run` to rewrite or, with `dumpOnly`,
-/// prints the findings to standard output as comments.
-LogicalResult
-runAsPass(bool dumpOnly, Findings *collected,
-          function_ref<LogicalResult(const InferenceOptions &)> run);
 
 } // namespace mlir::laneflow
 

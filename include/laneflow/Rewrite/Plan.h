@@ -57,7 +57,9 @@ struct Plan {
     Value value;
     std::string lattice;
     std::string decision;
+    /// The grounds for the decision: as data for tools, and as sentences.
     llvm::json::Object details;
+    std::vector<std::string> notes;
   };
 
   SmallVector<NewAttribute, 16> attributes;

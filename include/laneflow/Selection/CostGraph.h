@@ -62,6 +62,12 @@ public:
   /// Among equally cheap choices, the one with the lower index wins.
   Selection solve(int64_t budget = kDefaultBudget) const;
 
+  /// For each choice of each variable, how much more than `solve`'s selection
+  /// the cheapest one with that choice costs. Past the budget, the other
+  /// variables keep their choices, so it is an upper bound.
+  std::vector<SmallVector<Cost, 4>>
+  getRegrets(int64_t budget = kDefaultBudget) const;
+
 private:
   class Solver;
 

@@ -3,20 +3,12 @@
 #ifndef LANEFLOW_XELAYOUT_DIALECT_H
 #define LANEFLOW_XELAYOUT_DIALECT_H
 
-#include "laneflow/Selection/CostGraph.h"
-#include "laneflow/XeLayout/Layout.h"
+#include "laneflow/XeLayout/Answers.h"
 
 #include "mlir/Support/ThreadLocalCache.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace mlir::laneflow::xe {
-
-/// One way to run an op: a layout for each of its tile operands, then for each
-/// of its tile results, and what one run costs a subgroup.
-struct Config {
-  SmallVector<Layout, 4> layouts;
-  Cost cost = 0;
-};
-using Configs = SmallVector<Config, 4>;
 
 /// Has no ops and no syntax. It owns the uniqued layouts, and remembers the
 /// answers to questions that large modules ask again and again.
@@ -36,7 +28,11 @@ public:
     Table<std::unique_ptr<Configs>> configs;
     Table<Attribute> attributes;
     Table<Type> types;
-    Table<Cost> costs;
+    DenseMap<std::pair<Layout, Layout>, Cost> conversionCosts;
+    /// By the address of a string that lasts.
+    DenseMap<const void *, StringAttr> names;
+    /// By the bytes of all that a rule's answers depend on.
+    llvm::StringMap<Answers> answers;
   };
   Memo &getMemo() { return *memos; }
 

@@ -139,6 +139,10 @@ template <>
 struct llvm::DenseMapInfo<mlir::laneflow::xe::Layout>
     : DenseMapInfo<mlir::Attribute> {
   using Layout = mlir::laneflow::xe::Layout;
+  static unsigned getHashValue(Layout layout) {
+    return DenseMapInfo<const void *>::getHashValue(
+        layout.getAsOpaquePointer());
+  }
   static Layout getEmptyKey() {
     return Layout(DenseMapInfo<mlir::Attribute>::getEmptyKey().getImpl());
   }

@@ -23,18 +23,25 @@ public:
 
   LayoutSet() = default;
   explicit LayoutSet(Layout layout) : layouts{layout} {}
-  static LayoutSet getTop();
 
   bool isTop() const { return top; }
   /// In ascending order; empty for top.
   ArrayRef<Layout> getLayouts() const { return layouts; }
 
-  ChangeResult insert(Layout layout);
-  ChangeResult meet(const LayoutSet &other);
+  ChangeResult meet(const LayoutSet &other) {
+    if (top || (!other.top && llvm::all_of(other.layouts, [&](Layout layout) {
+          return llvm::is_contained(layouts, layout);
+        })))
+      return ChangeResult::NoChange;
+    grow(other);
+    return ChangeResult::Change;
+  }
   void print(raw_ostream &os) const;
 
 private:
-  SmallVector<Layout, 4> layouts;
+  void grow(const LayoutSet &other);
+
+  SmallVector<Layout, 6> layouts;
   bool top = false;
 };
 
@@ -51,18 +58,32 @@ public:
     Ports ports;
     /// What the user wrote for each port; empty if nothing for any.
     SmallVector<LayoutAttr, 0> written;
-    Configs configs;
-    /// The (port, layout) pairs that the rule has been asked about.
-    SmallVector<std::pair<unsigned, Layout>, 4> asked;
+    SmallVector<const Config *, 6> configs;
+    Answers *answers;
+    /// How many configurations are in order, and how many offers were seen.
+    unsigned sorted = 0, offers = 0;
     bool seeded = false;
     /// Whether each user simply gets a copy of the op, at no cost.
     bool isFree = false;
+
+    /// What the rule says, remembered.
+    ArrayRef<const Config *> adapt(unsigned port, Layout layout) const {
+      return answers->get(port, layout, [&](Configs &found) {
+        rule.adapt(*workgroup, ports, port, layout, found);
+      });
+    }
+    ArrayRef<const Config *> offer() const {
+      return answers->get(
+          0, {}, [&](Configs &found) { rule.offer(*workgroup, found); });
+    }
   };
 
   /// A junction with its choices.
   struct Merge {
     SmallVector<LayoutAttr, 1> written;
-    SmallVector<Layout, 4> layouts;
+    SmallVector<Layout, 6> layouts;
+    /// How many demands and offers were seen.
+    unsigned offers = 0;
   };
 
   LayoutAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
@@ -87,18 +108,23 @@ private:
 
   void seed(Node &node);
   void ask(Node &node, unsigned port, Layout layout);
-  void accept(Node &node, Configs &configs, bool mayRetry);
+  void accept(Node &node, ArrayRef<const Config *> configs, bool mayRetry);
   void offerDefaults(Node &node);
   void takeOffers(Node &node);
   void takeOffers(const Junction &junction);
   void accept(const Junction &junction, Layout layout);
-  void forEachOffer(Value tile, function_ref<void(Layout)> take);
+  unsigned countOffers(unsigned number) const;
+  bool isNews(unsigned &seen, unsigned count) const;
+  void forEachOffer(unsigned number, function_ref<void(Layout)> take);
 
   const Workgroups &workgroups;
   std::vector<Node> nodes;
+  std::vector<std::unique_ptr<Answers>> unshared;
   SmallVector<Merge, 2> merges;
   /// Counts the choices found, to tell when a sweep found none.
   size_t progress = 0;
+  /// Whether an op has lost choices, which otherwise only grow.
+  bool hasForgotten = false;
 };
 
 } // namespace mlir::laneflow::xe

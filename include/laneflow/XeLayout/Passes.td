@@ -29,7 +29,9 @@ def AssignLayouts : Pass<"laneflow-assign-layouts"> {
     Option<"chip", "chip", "std::string", [{""}],
            "pvc or bmg; by default the chip of the gpu.module">,
     Option<"printAnalysisOnly", "print-analysis-only", "bool", "false",
-           "Print each tile's lattice and layout, and leave the IR untouched">
+           "Print each tile's lattice and layout, and leave the IR untouched">,
+    Option<"remarks", "remarks", "bool", "false",
+           "Emit each decision and its grounds as a remark">
   ];
 }
 

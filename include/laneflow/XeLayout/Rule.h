@@ -20,6 +20,12 @@ struct Workgroup {
   LayoutDialect::Memo *memo = nullptr;
 };
 
+/// What tells two ops of one name and the same tile types apart for their rule.
+struct Variant {
+  Attribute attribute;
+  int64_t number = 0;
+};
+
 } // namespace mlir::laneflow::xe
 
 #include "laneflow/XeLayout/Rule.h.inc"
@@ -37,6 +43,8 @@ struct Port {
   Value value;
   /// Null for a result.
   OpOperand *operand;
+  /// The value's position in a flow graph, if the port came from one.
+  unsigned number = 0;
 };
 using Ports = SmallVector<Port, 4>;
 
@@ -54,6 +62,9 @@ public:
   void offer(const Workgroup &workgroup, Configs &configs) const;
   LogicalResult checkSupported(const Workgroup &workgroup) const;
 
+  /// The answers that `op` shares with others like it; null if it shares none.
+  Answers *getSharedAnswers(Operation *op, const Workgroup &workgroup,
+                            ArrayRef<Port> ports) const;
   bool isElementwise() const { return elementwise; }
 
 private:

@@ -29,6 +29,12 @@ def LayoutRule : OpInterface<"LayoutRule"> {
       }], "void", "offer",
       (ins "const ::mlir::laneflow::xe::Workgroup &":$workgroup,
            "::mlir::laneflow::xe::Configs &":$configs), [{}], [{ return; }]>,
+    InterfaceMethod<[{
+        All that the answers depend on besides the op's name, the types of its
+        ports and the workgroup. Ops that agree in this share their answers,
+        which is faster. By default each op is asked for itself.
+      }], "::std::optional<::mlir::laneflow::xe::Variant>", "getVariant",
+      (ins), [{}], [{ return ::std::nullopt; }]>,
     InterfaceMethod<"Reports an op that the chip cannot run in any layout.",
       "::llvm::LogicalResult", "checkSupported",
       (ins "const ::mlir::laneflow::xe::Workgroup &":$workgroup), [{}],

@@ -4,6 +4,7 @@
 #include "DeviceMemory.h"
 #include "Emit.h"
 #include "laneflow/Lowering/Passes.h"
+#include "laneflow/Rewrite/InferencePass.h"
 #include "laneflow/SharedLayout/AssignSwizzles.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
@@ -95,7 +96,10 @@ void CopyLowering::report(Operation *copy, const std::string &decision,
         {"copy", copy->getLoc(),
          ("@" + copy->getParentOfType<FunctionOpInterface>().getName()).str(),
          copy->getName().getStringRef().str(), "", decision,
-         llvm::json::Object{{"tma", isTma}}});
+         llvm::json::Object{
+             {"tma", isTma},
+             {"shared_memory",
+              llvm::any_of(copy->getOperandTypes(), isSharedMemory)}}});
 }
 
 std::string CopyLowering::checkHost(const TensorCopy &copy,
@@ -281,7 +285,8 @@ struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
 
   void runOnOperation() override {
     if (failed(
-            runAsPass(printAnalysisOnly, findings,
+            runAsPass(getArgument(), getAnalysisManager(),
+                      {printAnalysisOnly, remarks, findings},
                       [&](const InferenceOptions &how) { return run(how); })))
       signalPassFailure();
   }

@@ -1,0 +1,27 @@
+//===- Strides.h - The strides of a memref type -----------------*- C++ -*-===//
+
+#ifndef LANEFLOW_DATAFLOW_STRIDES_H
+#define LANEFLOW_DATAFLOW_STRIDES_H
+
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace mlir::laneflow {
+
+/// `MemRefType::getStridesAndOffset`, without the affine expressions that it
+/// builds and simplifies for an identity layout.
+inline LogicalResult getStrides(MemRefType type,
+                                SmallVectorImpl<int64_t> &strides,
+                                int64_t &offset) {
+  if (!type.getLayout().isIdentity() || !type.hasStaticShape())
+    return type.getStridesAndOffset(strides, offset);
+  offset = 0;
+  strides.resize(type.getRank());
+  uint64_t stride = 1;
+  for (int64_t dim : llvm::reverse(llvm::seq(type.getRank())))
+    strides[dim] = std::exchange(stride, stride * type.getDimSize(dim));
+  return success();
+}
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_DATAFLOW_STRIDES_H

@@ -1,0 +1,45 @@
+//===- Answers.h - What a rule has said about ops of one kind ---*- C++ -*-===//
+
+#ifndef LANEFLOW_XELAYOUT_ANSWERS_H
+#define LANEFLOW_XELAYOUT_ANSWERS_H
+
+#include "laneflow/Selection/CostGraph.h"
+#include "laneflow/XeLayout/Layout.h"
+
+namespace mlir::laneflow::xe {
+
+/// One way to run an op: a layout for each of its tile operands, then for each
+/// of its tile results, and what one run costs a subgroup.
+struct Config {
+  SmallVector<Layout, 4> layouts;
+  Cost cost = 0;
+
+  auto tie() const { return std::tie(layouts, cost); }
+};
+using Configs = SmallVector<Config, 4>;
+
+/// Asks a rule each question once. Equal configurations get one address, which
+/// lasts as long as this does.
+class Answers {
+public:
+  /// The configurations that `ask` adds for a layout on a port.
+  ArrayRef<const Config *> get(unsigned port, Layout layout,
+                               function_ref<void(Configs &)> ask) {
+    auto known = answers.find({port, layout});
+    return known != answers.end() ? ArrayRef(known->second)
+                                  : add(port, layout, ask);
+  }
+
+private:
+  ArrayRef<const Config *> add(unsigned port, Layout layout,
+                               function_ref<void(Configs &)> ask);
+
+  llvm::SmallDenseMap<std::pair<unsigned, Layout>, std::vector<const Config *>,
+                      8>
+      answers;
+  std::vector<std::unique_ptr<Config>> configs;
+};
+
+} // namespace mlir::laneflow::xe
+
+#endif // LANEFLOW_XELAYOUT_ANSWERS_H

@@ -1,0 +1,49 @@
+//===- SourceText.cpp - The text that a module was parsed from ------------===//
+
+#include "laneflow/Report/SourceText.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// MLIR Language Reference, "Identifiers and keywords".
+static bool isNameCharacter(char c) {
+  return llvm::isAlnum(c) || StringRef("%$._-").contains(c);
+}
+
+std::optional<unsigned> SourceText::getLine(Location loc) const {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  if (!place || text.empty() || place.getFilename() != name ||
+      place.getLine() < 1 || place.getLine() > lines.size())
+    return std::nullopt;
+  return place.getLine();
+}
+
+std::string SourceText::getValueName(const Finding &finding) const {
+  auto place = dyn_cast<FileLineColLoc>(finding.loc);
+  if (!place || !getLine(place) || !StringRef(finding.subject).starts_with("%"))
+    return "";
+  StringRef line = lines[place.getLine() - 1];
+  StringRef before = line.substr(0, place.getColumn() - 1).rtrim(),
+            at = line.substr(place.getColumn() - 1);
+  StringRef word = at.ltrim('"').take_while(isNameCharacter);
+  // An argument is located at its name, and a result at the name of its op.
+  if (!finding.result)
+    return word.starts_with("%") ? word.str() : "";
+  auto [op, number] = *finding.result;
+  if (!op.getStringRef().ends_with(word) || !before.consume_back("="))
+    return "";
+  before = before.substr(before.find_last_of("{})") + 1);
+  for (StringRef group : llvm::split(before.substr(before.find('%')), ',')) {
+    auto [stem, size] = group.trim().split(':');
+    unsigned count = 1;
+    if (!stem.starts_with("%") || !llvm::all_of(stem, isNameCharacter) ||
+        (!size.empty() && !llvm::to_integer(size, count)))
+      break;
+    if (number < count)
+      return size.empty() ? stem.str() : (stem + "#" + Twine(number)).str();
+    number -= count;
+  }
+  return "";
+}

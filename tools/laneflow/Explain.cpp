@@ -1,0 +1,42 @@
+//===- Explain.cpp - The command explain ----------------------------------===//
+
+#include "Commands.h"
+#include "Output.h"
+#include "laneflow/Report/Page.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+LogicalResult driver::explain(ModuleOp module, const SourceText &source,
+                              const LoweringOptions &given,
+                              const ExplainOptions &options) {
+  Findings findings;
+  LoweringOptions lowering = given;
+  lowering.findings = &findings;
+  PassManager pm(module.getContext());
+  buildInferencePipeline(pm, lowering);
+  if (failed(pm.run(module)))
+    return failure();
+
+  Explanation explanation(module, std::move(findings));
+  explanation.useNamesOf(source);
+  explanation.narrow(options.value, options.line);
+  if (explanation.findings.entries.empty() &&
+      (options.line || !options.value.empty()))
+    return fail("nothing was decided about that value or line; run explain "
+                "without it to see what was");
+  if (!options.page.empty() &&
+      failed(writeFiles(OutputFile{options.page, [&](raw_ostream &os) {
+                                     printPage(explanation, source, os);
+                                   }})))
+    return failure();
+  if (options.json)
+    llvm::outs() << llvm::formatv("{0:2}\n",
+                                  llvm::json::Value(explanation.toJson()));
+  else if (options.page.empty())
+    explanation.print(llvm::outs());
+  return success();
+}

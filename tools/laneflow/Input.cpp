@@ -1,0 +1,64 @@
+//===- Input.cpp - Reads modules as users save them -----------------------===//
+
+#include "Input.h"
+#include "Output.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// MLIR's parser overflows its stack on deep nesting, so it must not see any.
+static LogicalResult checkNesting(StringRef text, StringRef path) {
+  // Modules, the function, and the brackets of the innermost op.
+  constexpr int kAllowance = 32;
+  int depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      while (++i < text.size() && text[i] != '"')
+        i += text[i] == '\\';
+    } else if (text.substr(i).starts_with("//")) {
+      i = std::min(text.find_first_of("\r\n", i), text.size());
+    }
+    if (i >= text.size())
+      break;
+    depth +=
+        (text[i] == '{' || text[i] == '[') - (text[i] == '}' || text[i] == ']');
+    if (depth > int(FlowGraph::kMaxNesting) + kAllowance)
+      return driver::fail(
+          "line " + Twine(text.take_front(i).count('\n') + 1) + " of '" + path +
+          "' is nested in more than " + Twine(FlowGraph::kMaxNesting) +
+          " regions, which is the limit; move inner levels into functions");
+  }
+  return success();
+}
+
+OwningOpRef<ModuleOp> driver::readModule(StringRef path,
+                                         llvm::SourceMgr &sources,
+                                         MLIRContext &context) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file) {
+    (void)fail("cannot read '" + path + "': " + file.getError().message());
+    return nullptr;
+  }
+  StringRef text = (*file)->getBuffer(), name = (*file)->getBufferIdentifier();
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    (void)fail("'" + path + "' is UTF-16; save it as UTF-8");
+    return nullptr;
+  }
+  text.consume_front("\xEF\xBB\xBF");
+  if (!isBytecode(**file) && failed(checkNesting(text, path)))
+    return nullptr;
+  unsigned buffer = sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
+  return parseSourceString<ModuleOp>(
+      sources.getMemoryBuffer(buffer)->getBuffer(), &context, name);
+}
+
+SourceText driver::getSourceText(const llvm::SourceMgr &sources) {
+  const llvm::MemoryBuffer &buffer =
+      *sources.getMemoryBuffer(sources.getMainFileID());
+  return {buffer.getBufferIdentifier(),
+          isBytecode(buffer) ? "" : buffer.getBuffer()};
+}
