@@ -18,7 +18,7 @@ static StringRef getFlowType(const Writer &w) {
 static std::string step(Writer &w, StringRef value) {
   constexpr std::array kOps = {"arith.negf {0} : {1}",
                                "affine.apply affine_map<(i) -> (i + 1)>({0})",
-                               "memref.cast {0} : {1} to {1}"};
+                               "memref.assume_alignment {0}, 16 : {1}"};
   return w.value(kOps[w.kind], value, getFlowType(w));
 }
 

@@ -103,7 +103,9 @@ StrideAnalysis::StrideAnalysis(DataFlowSolver &solver,
   for (const Junction &junction : graph.getJunctions()) {
     Operation *owner = junction.getOwner();
     // The callers of a shared helper would mix, and may feed each other.
-    if (junction.function && graph.getCallGraph().getCallers(owner).size() > 1)
+    if (auto helper = dyn_cast<FunctionOpInterface>(owner);
+        helper && llvm::any_of(helper.getResultTypes(), movesAddresses) &&
+        graph.getCallGraph().getCallers(owner).size() > 1)
       irregular.set(graph.getNumber(junction));
     if (!isa<LoopLikeOpInterface>(owner) &&
         !graph.getCallGraph().isRecursive(owner))

@@ -5,18 +5,18 @@
 using namespace mlir;
 using namespace mlir::laneflow::xe;
 
-ArrayRef<const Config *> Answers::add(unsigned port, Layout layout,
-                                      function_ref<void(Configs &)> ask) {
+Answers::List Answers::add(unsigned port, Layout layout,
+                           function_ref<void(Configs &)> ask) {
   Configs found;
   ask(found);
-  std::vector<const Config *> &answer = answers[{port, layout}];
+  List &answer = answers[{port, layout}];
   for (Config &config : found) {
-    auto same = llvm::find_if(configs, [&](const auto &known) {
-      return known->tie() == config.tie();
+    auto same = llvm::find_if(configs, [&](const Config &known) {
+      return known.tie() == config.tie();
     });
-    if (same == configs.end())
-      same = configs.insert(same, std::make_unique<Config>(std::move(config)));
-    answer.push_back(same->get());
+    answer.push_back(same != configs.end()
+                         ? &*same
+                         : &configs.emplace_back(std::move(config)));
   }
   return answer;
 }

@@ -31,6 +31,8 @@ struct Problem {
   /// The values of the first elements of the output.
   size_t count;
   std::function<float(size_t)> expect;
+  /// For a product, whose inputs are halves.
+  double flops = 0;
 };
 
 /// The runtime inside one compiled library.
@@ -59,9 +61,10 @@ private:
 /// The kernels have static shapes, so they read only the pointers and the
 /// offset.
 struct DeviceMatrix {
-  DeviceMatrix(const Library &library, const Floats &values)
+  template <typename T>
+  DeviceMatrix(const Library &library, const std::vector<T> &values)
       : library(library) {
-    size_t bytes = values.size() * sizeof(float);
+    size_t bytes = values.size() * sizeof(T);
     descriptor.allocated = descriptor.aligned = library.call<void *>(
         "mgpuMemAlloc", bytes, Library::kStream, uint8_t(0));
     library.copy(descriptor.aligned, values.data(), bytes);
@@ -97,7 +100,13 @@ static bool measure(const Library &library, const Problem &problem,
                     const Floats &a, const Floats &b) {
   Floats output(a.size(), -1);
   size_t bytes = a.size() * sizeof(float);
-  DeviceMatrix onA(library, a), onB(library, b), onOutput(library, output);
+  auto upload = [&](const Floats &values) {
+    return problem.flops > 0
+               ? DeviceMatrix(library, std::vector<_Float16>(values.begin(),
+                                                             values.end()))
+               : DeviceMatrix(library, values);
+  };
+  DeviceMatrix onA = upload(a), onB = upload(b), onOutput(library, output);
   auto run = [&] {
     library.call("_mlir_ciface_run", &onA.descriptor, &onB.descriptor,
                  &onOutput.descriptor);
@@ -115,11 +124,15 @@ static bool measure(const Library &library, const Problem &problem,
       return false;
     }
   }
-  double seconds = getMedianSeconds(run),
-         copySeconds = getMedianSeconds([&] {
-           library.copy(onOutput.descriptor.aligned, onA.descriptor.aligned,
-                        bytes);
-         });
+  double seconds = getMedianSeconds(run);
+  if (problem.flops > 0) {
+    std::printf("%10.1f %9.1f TFLOP/s\n", seconds * 1e6,
+                problem.flops / seconds / 1e12);
+    return true;
+  }
+  double copySeconds = getMedianSeconds([&] {
+    library.copy(onOutput.descriptor.aligned, onA.descriptor.aligned, bytes);
+  });
   double rate = problem.matrices * double(bytes) / seconds,
          copyRate = 2 * double(bytes) / copySeconds;
   std::printf("%10.1f %9.1f %9.1f %7.0f%%\n", seconds * 1e6, rate / 1e9,
@@ -135,6 +148,14 @@ static std::vector<Problem> getProblems(const Floats &a, const Floats &b,
     return a[i % side * side + i / side];
   };
   auto row = [&, side](size_t i) { return a.data() + i * side; };
+  // Whole rows from the top, as all of a product takes a CPU too long.
+  size_t checked = std::min<size_t>(side, 65) * side;
+  auto product = [=, &b](size_t i) {
+    float sum = 0;
+    for (size_t k = 0; k < side; ++k)
+      sum += row(i / side)[k] * b[k * side + i % side];
+    return sum;
+  };
   return {{"saxpy", 3, area, [&](size_t i) { return 2 * a[i] + b[i]; }},
           {"add_row_major", 3, area, add},
           {"add_col_major", 3, area, add},
@@ -143,9 +164,13 @@ static std::vector<Problem> getProblems(const Floats &a, const Floats &b,
            [=](size_t i) { return std::accumulate(row(i), row(i + 1), 0.F); }},
           {"sum", 1, 1,
            [=](size_t) { return std::accumulate(row(0), row(side), 0.F); }},
-          {"matvec", 1, side, [=, &b](size_t i) {
+          {"matvec", 1, side,
+           [=, &b](size_t i) {
              return std::inner_product(row(i), row(i + 1), b.data(), 0.F);
-           }}};
+           }},
+          {"tma_copy", 2, area, [&](size_t i) { return a[i]; }},
+          {"tma_transpose", 2, area, transpose},
+          {"tma_gemm", 0, checked, product, 2 * double(area) * double(side)}};
 }
 
 int main() {

@@ -62,12 +62,21 @@ CallGraph::sortTopDown(ArrayRef<Operation *> some) const {
 
 void CallGraph::findSites(Operation *root) {
   std::vector<SmallVector<Operation *, 0>> found(units.size());
-  parallelFor(root->getContext(), 0, units.size(), [&](size_t i) {
-    units[i]->walk([&](Operation *op) {
-      if (getTargetSymbol(op))
-        found[i].push_back(op);
-    });
-  });
+  // Kernels among nothing but kernels have nobody to call.
+  SmallPtrSet<Operation *, 4> withFunctions;
+  for (Operation *unit : units)
+    if (auto function = dyn_cast<gpu::GPUFuncOp>(unit);
+        !function || !function.isKernel())
+      withFunctions.insert(unit->getParentOp());
+  parallelFor(root->getContext(), 0, withFunctions.empty() ? 0 : units.size(),
+              [&](size_t i) {
+                if (!withFunctions.contains(units[i]->getParentOp()))
+                  return;
+                units[i]->walk([&](Operation *op) {
+                  if (getTargetSymbol(op))
+                    found[i].push_back(op);
+                });
+              });
 
   SymbolTableCollection symbols;
   for (auto [unit, unitSites] : llvm::zip(units, found)) {

@@ -122,11 +122,18 @@ LogicalResult laneflow::runInference(Operation *root,
 
   // A failure stops no other part, so the errors do not depend on timing.
   PartRunner runner(*calls, inference, options);
-  auto run = [&](size_t number) { runner.run(number); };
+  // Neighbours lie together in memory, so a thread takes several at once.
+  size_t parts = calls->getParts().size(),
+         batch = std::clamp<size_t>(parts / 256, 1, 64);
+  auto run = [&](size_t number) {
+    for (size_t part :
+         llvm::seq(number * batch, std::min(parts, (number + 1) * batch)))
+      runner.run(part);
+  };
   if (options.instrumentor)
-    llvm::for_each(llvm::seq(calls->getParts().size()), run);
+    llvm::for_each(llvm::seq(llvm::divideCeil(parts, batch)), run);
   else
-    parallelFor(root->getContext(), 0, calls->getParts().size(), run);
+    parallelFor(root->getContext(), 0, llvm::divideCeil(parts, batch), run);
 
   if (options.findings && !runner.failed) {
     collectFindings(root, *calls, copies, runner.takeReasons(),

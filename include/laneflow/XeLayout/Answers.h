@@ -6,6 +6,9 @@
 #include "laneflow/Selection/CostGraph.h"
 #include "laneflow/XeLayout/Layout.h"
 
+#include "llvm/ADT/TinyPtrVector.h"
+#include <deque>
+
 namespace mlir::laneflow::xe {
 
 /// One way to run an op: a layout for each of its tile operands, then for each
@@ -22,22 +25,20 @@ using Configs = SmallVector<Config, 4>;
 /// lasts as long as this does.
 class Answers {
 public:
+  /// Most answers have one configuration, which this holds without a pointer.
+  using List = TinyPtrVector<const Config *>;
+
   /// The configurations that `ask` adds for a layout on a port.
-  ArrayRef<const Config *> get(unsigned port, Layout layout,
-                               function_ref<void(Configs &)> ask) {
+  List get(unsigned port, Layout layout, function_ref<void(Configs &)> ask) {
     auto known = answers.find({port, layout});
-    return known != answers.end() ? ArrayRef(known->second)
-                                  : add(port, layout, ask);
+    return known != answers.end() ? known->second : add(port, layout, ask);
   }
 
 private:
-  ArrayRef<const Config *> add(unsigned port, Layout layout,
-                               function_ref<void(Configs &)> ask);
+  List add(unsigned port, Layout layout, function_ref<void(Configs &)> ask);
 
-  llvm::SmallDenseMap<std::pair<unsigned, Layout>, std::vector<const Config *>,
-                      8>
-      answers;
-  std::vector<std::unique_ptr<Config>> configs;
+  llvm::SmallDenseMap<std::pair<unsigned, Layout>, List, 16> answers;
+  std::deque<Config> configs;
 };
 
 } // namespace mlir::laneflow::xe

@@ -67,12 +67,12 @@ public:
     bool isFree = false;
 
     /// What the rule says, remembered.
-    ArrayRef<const Config *> adapt(unsigned port, Layout layout) const {
+    Answers::List adapt(unsigned port, Layout layout) const {
       return answers->get(port, layout, [&](Configs &found) {
         rule.adapt(*workgroup, ports, port, layout, found);
       });
     }
-    ArrayRef<const Config *> offer() const {
+    Answers::List offer() const {
       return answers->get(
           0, {}, [&](Configs &found) { rule.offer(*workgroup, found); });
     }

@@ -326,6 +326,24 @@ static void legalize(llvm::Module &module) {
       maskTruncated(instruction);
 }
 
+/// Clang calls a kernel's local variable `kernel.variable`. PoCL goes by that
+/// name to give each workgroup its own.
+static void nameLocalVariables(llvm::Module &module) {
+  constexpr unsigned kLocalSpace = 3;
+  for (llvm::GlobalVariable &variable : module.globals()) {
+    if (variable.getAddressSpace() != kLocalSpace)
+      continue;
+    variable.removeDeadConstantUsers();
+    llvm::User *user = &variable;
+    while (!isa<llvm::Instruction>(user) && !user->user_empty())
+      user = user->user_back();
+    if (auto *instruction = dyn_cast<llvm::Instruction>(user))
+      variable.setName(
+          (instruction->getFunction()->getName() + "." + variable.getName())
+              .str());
+  }
+}
+
 FailureOr<std::string> laneflow::emitSpirV(gpu::GPUModuleOp op) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module =
@@ -336,6 +354,7 @@ FailureOr<std::string> laneflow::emitSpirV(gpu::GPUModuleOp op) {
   module->setTargetTriple(triple);
   module->setDataLayout(triple.computeDataLayout());
   legalize(*module);
+  nameLocalVariables(*module);
 
   // The back end keeps its extensions in a global, and ends the process on code
   // that it cannot select.
