@@ -133,7 +133,7 @@ static int getLimit(const Shape &shape, const Subject &subject) {
   bool isMany = llvm::is_contained({"gemms", "nests"}, shape.name);
   if (subject.name.contains("stock") || subject.name.contains("upstream"))
     return isMany ? 6 : subject.name.contains("stock") ? 3 : 0;
-  if (subject.threads > 1)
+  if (subject.threads > 1 || subject.run == assignLanes || !subject.run)
     return isMany || shape.name == "kernels" ? 6 : 0;
   return subject.run == distribute ? 5 : 6;
 }

@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install.sh \
-  ccache clang-22 cmake g++ libbenchmark-dev libboost-context-dev libgtest-dev \
+  ccache clang-22 cmake dpkg-dev file g++ git \
+  libbenchmark-dev libboost-context-dev libgtest-dev \
   libmlir-22-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build \
   ocl-icd-libopencl1 opencl-c-headers python3-numpy spirv-tools
 

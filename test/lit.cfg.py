@@ -1,6 +1,7 @@
 # flake8: noqa: F821
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import lit.formats
@@ -12,12 +13,22 @@ config.excludes = ["Inputs"]
 config.test_source_root = f"{config.source_root}/test"
 config.test_exec_root = f"{config.build_root}/test"
 
-for name in ["CUDA_HOME", "HOME", "ASAN_OPTIONS", "UBSAN_OPTIONS"]:
+for name in ["CUDA_HOME", "HOME"]:
     if name in os.environ:
         config.environment[name] = os.environ[name]
 config.environment["PATH"] = os.pathsep.join(
     [f"{config.build_root}/bin", config.llvm_tools, os.environ["PATH"]]
 )
+
+preload = ""
+if "-fsanitize=address" in config.flags:
+    find = [config.compiler, "-print-file-name=libclang_rt.asan-x86_64.so"]
+    preload = subprocess.check_output(find, text=True).strip()
+    config.environment["LANEFLOW_PRELOAD"] = preload
+    config.environment["LD_LIBRARY_PATH"] = str(Path(preload).parent)
+    # libMLIR is not instrumented, so it never clears the marks that LLVM's inline allocators set.
+    config.environment["ASAN_OPTIONS"] = "allow_user_poisoning=0:detect_container_overflow=0"
+    config.environment["UBSAN_OPTIONS"] = "print_stacktrace=1"
 
 cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 pocl = Path(os.environ.get("LANEFLOW_POCL", cache / "laneflow/pocl"))
@@ -25,6 +36,8 @@ validator = pocl / "bin/spirv-val"
 
 config.substitutions += [
     ("%root", config.source_root),
+    ("%preload", f"env LD_PRELOAD={preload}"),
+    ("%cmake", f"cmake -G Ninja -DCMAKE_CXX_COMPILER={config.compiler} '-DCMAKE_CXX_FLAGS={config.flags}'"),
     ("%build", config.build_root),
     ("%inputs", f"{config.test_source_root}/Inputs"),
     ("%plugin", f"{config.build_root}/lib/LaneflowPlugin.so"),
@@ -37,6 +50,8 @@ config.substitutions += [
 for feature, present, remedy in [
     ("ptxas", shutil.which("ptxas"), "install the CUDA toolkit"),
     ("pocl", (pocl / "etc/OpenCL/vendors/pocl.icd").exists(), ".ci/run installs it"),
+    ("chromium", shutil.which("chromedriver"), ".ci/run installs it"),
+    ("long-tests", "long-tests" in lit_config.params, "pass --param long-tests"),
 ]:
     if present:
         config.available_features.add(feature)

@@ -240,7 +240,8 @@ Plan::Reason LayoutReasons::explainSupply(Value tile, Layout to,
       getOwner(tile),
       tile,
       "",
-      llvm::formatv("{0} for {1}, as {2}", how, describe(user), to.str()),
+      llvm::formatv("{0} for operand {1} of {2}, as {3}", how,
+                    use.getOperandNumber(), describe(user), to.str()),
       json::Object{{"from", from.str()},
                    {"to", to.str()},
                    {"dims", toJson(to)},
@@ -253,7 +254,7 @@ Plan::Reason LayoutReasons::explainSupply(Value tile, Layout to,
       llvm::find_if(selection.getUsers(tile),
                     [&](const End &end) { return end.operand == &use; });
   std::string why = llvm::formatv(
-      "it is made as {0} for {1}, but needed as {2} for {3}", from.str(),
+      "it is made as {0} for {1}, but this use takes {2} for {3}", from.str(),
       decider ? describeAnchor(decider->variable) : "every thread", to.str(),
       describeAnchor(taker->variable));
   reason.details["why"] = why;

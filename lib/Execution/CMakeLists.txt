@@ -1,7 +1,7 @@
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 laneflow_library(Execution
   Array.cpp Check.cpp Entry.cpp Inputs.cpp Jit.cpp Npy.cpp Program.cpp
-  Reference/TileMemory.cpp Reference/Tiles.cpp
+  Reference/Functions.cpp Reference/TileMemory.cpp Reference/Tiles.cpp
   Simulator/HopperOps.cpp Simulator/Instrument.cpp Simulator/IntelOps.cpp
   Simulator/Memory.cpp
   Simulator/NvidiaOps.cpp Simulator/Scheduler.cpp Simulator/Simulator.cpp

@@ -1,7 +1,7 @@
 laneflow_library(Lowering
   ConvertDeviceCode.cpp DeviceMemory.cpp EmitBinary.cpp ExposeLoops.cpp
   Host.cpp LoopsToLaunch.cpp Modules.cpp NarrowFloats.cpp NarrowIndices.cpp
-  Nvgpu.cpp Pipelines.cpp StageBuffers.cpp Threads.cpp UniformCode.cpp
+  Nvgpu.cpp Partials.cpp Pipelines.cpp StageBuffers.cpp Threads.cpp UniformCode.cpp
   Copies/CopyToTma.cpp Copies/PlainCopy.cpp Copies/TensorCopy.cpp
   Copies/TensorMaps.cpp Copies/TmaProtocol.cpp
   Tiles/Conversions.cpp Tiles/Distribution.cpp Tiles/Reductions.cpp

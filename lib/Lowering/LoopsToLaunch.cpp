@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Partials.h"
 #include "Threads.h"
 #include "UniformCode.h"
 #include "laneflow/Dataflow/Frequency.h"
@@ -41,13 +42,6 @@ static ProcessorSet getProcessorSet(scf::ParallelOp loop) {
 }
 
 namespace {
-/// What a thread has reduced so far. `valid` says whether it had any iteration,
-/// so no combiner needs an identity; null means that it always has.
-struct Partial {
-  SmallVector<Value> values;
-  Value valid;
-};
-
 class NestLowering {
 public:
   NestLowering(scf::ParallelOp root, const Chip &chip)
@@ -65,8 +59,6 @@ private:
   void placeBuffers(gpu::LaunchOp launch);
 
   Partial distribute(scf::ParallelOp loop, ProcessorSet idle);
-  Partial combine(scf::ReduceOp reduce, const Partial &a, const Partial &c);
-  Partial reduceInBlock(scf::ReduceOp reduce, Partial mine);
   void lowerThreadChain(const Chain &chain);
   void lowerGridChain();
 
@@ -84,8 +76,6 @@ private:
   int64_t blockThreads = 1;
   /// For a root that reduces: each block's values, and whether it has any.
   SmallVector<Value> blockResults;
-  /// The host loop around the launch, if any.
-  LoopLikeOpInterface launchLoop;
 };
 } // namespace
 
@@ -251,45 +241,6 @@ void NestLowering::placeBuffers(gpu::LaunchOp launch) {
 // Iterations and reductions
 //===----------------------------------------------------------------------===//
 
-Partial NestLowering::combine(scf::ReduceOp reduce, const Partial &a,
-                              const Partial &c) {
-  auto apply = [&] {
-    SmallVector<Value> results;
-    for (auto [region, lhs, rhs] :
-         llvm::zip(reduce.getReductions(), a.values, c.values)) {
-      IRMapping mapping;
-      mapping.map(region.getArguments(), ValueRange{lhs, rhs});
-      for (Operation &op : region.front().without_terminator())
-        b.clone(op, mapping);
-      results.push_back(mapping.lookupOrDefault(
-          region.front().getTerminator()->getOperand(0)));
-    }
-    return results;
-  };
-  auto pickValid = [&] {
-    return llvm::map_to_vector<6>(
-        llvm::zip(a.values, c.values), [&](auto pair) {
-          return b.select(a.valid, std::get<0>(pair), std::get<1>(pair));
-        });
-  };
-  if (a.values.empty())
-    return {};
-  return {b.branch(b.both(a.valid, c.valid), apply, pickValid),
-          a.valid && c.valid ? arith::OrIOp::create(b, a.valid, c.valid)
-                             : Value()};
-}
-
-static SmallVector<Value> flatten(IndexBuilder &b, Partial partial) {
-  if (!partial.values.empty())
-    partial.values.push_back(b.materialize(partial.valid));
-  return partial.values;
-}
-
-static Partial unflatten(ValueRange values) {
-  return values.empty() ? Partial()
-                        : Partial{values.drop_back(), values.back()};
-}
-
 /// Moves the body of `loop` into this thread's share of the iterations, in
 /// front of `loop`. Only id 0 of the `idle` processors takes part.
 Partial NestLowering::distribute(scf::ParallelOp loop, ProcessorSet idle) {
@@ -333,8 +284,8 @@ Partial NestLowering::distribute(scf::ParallelOp loop, ProcessorSet idle) {
       b.getBlock()->getOperations().splice(
           b.getInsertionPoint(), loop.getBody()->getOperations(),
           loop.getBody()->begin(), reduce->getIterator());
-      return flatten(
-          b, combine(reduce, unflatten(carried), {reduce.getOperands(), {}}));
+      return flatten(b, combine(b, reduce, unflatten(carried),
+                                {reduce.getOperands(), {}}));
     }
 
     const Share &share = left.front();
@@ -373,63 +324,6 @@ Partial NestLowering::distribute(scf::ParallelOp loop, ProcessorSet idle) {
   return mine;
 }
 
-/// Gives every thread the combination of all threads' partials.
-Partial NestLowering::reduceInBlock(scf::ReduceOp reduce, Partial mine) {
-  bool alwaysValid = !mine.valid;
-  auto transform = [&](const Partial &partial,
-                       function_ref<Value(Value, size_t)> move) {
-    Partial moved;
-    for (auto [number, value] : llvm::enumerate(partial.values))
-      moved.values.push_back(move(value, number));
-    moved.valid =
-        alwaysValid ? Value() : move(partial.valid, partial.values.size());
-    return moved;
-  };
-
-  int64_t warp = llvm::all_of(TypeRange(ValueRange(mine.values)), isShuffleable)
-                     ? chip.warpSize
-                     : 1;
-  for (int64_t distance = warp / 2; distance > 0; distance /= 2)
-    mine = combine(reduce, mine, transform(mine, [&](Value value, size_t) {
-                     return shuffle(b, value, gpu::ShuffleMode::XOR, distance,
-                                    warp);
-                   }));
-  int64_t warps = blockThreads / warp;
-  if (warps == 1)
-    return mine;
-
-  SmallVector<Value> buffers;
-  for (Value value : flatten(b, mine))
-    buffers.push_back(allocateShared(b, warps, value.getType()));
-  Index thread = getThreadNumber(b);
-  b.when(b.equal(b.rem(thread, warp), 0), [&] {
-    Value slot = b.value(b.div(thread, warp));
-    transform(mine, [&](Value value, size_t number) {
-      memref::StoreOp::create(b, value, buffers[number], slot);
-      return value;
-    });
-  });
-  gpu::BarrierOp::create(b);
-  auto read = [&](Value slot) {
-    return transform(mine, [&](Value, size_t number) -> Value {
-      return memref::LoadOp::create(b, buffers[number], slot);
-    });
-  };
-  Partial all =
-      unflatten(b.loop(1, warps, 1, flatten(b, read(b.value(0))),
-                       [&](Value slot, ValueRange sofar) {
-                         Partial before = unflatten(sofar);
-                         before.valid = alwaysValid ? Value() : before.valid;
-                         return flatten(b, combine(reduce, before, read(slot)));
-                       }));
-  // In a loop, the next round must not overwrite what some thread still reads.
-  if (b.getBlock()->getParent()->getParentOfType<LoopLikeOpInterface>() !=
-      launchLoop)
-    gpu::BarrierOp::create(b);
-  all.valid = alwaysValid ? Value() : all.valid;
-  return all;
-}
-
 void NestLowering::lowerThreadChain(const Chain &chain) {
   ProcessorSet idle = used & kThreads;
   for (scf::ParallelOp loop : chain)
@@ -439,7 +333,8 @@ void NestLowering::lowerThreadChain(const Chain &chain) {
     auto reduce = cast<scf::ReduceOp>(loop.getBody()->getTerminator());
     if (loop.getNumResults() != 0)
       loop.replaceAllUsesWith(
-          combine(reduce, {loop.getInitVals(), {}}, reduceInBlock(reduce, mine))
+          combine(b, reduce, {loop.getInitVals(), {}},
+                  reduceInBlock(b, reduce, mine, chip, blockThreads))
               .values);
     loop.erase();
   }
@@ -456,8 +351,9 @@ void NestLowering::lowerGridChain() {
 
   bool isPerThread = threadChains.empty() && blockThreads > 1;
   if (isPerThread)
-    mine = reduceInBlock(cast<scf::ReduceOp>(root.getBody()->getTerminator()),
-                         mine);
+    mine =
+        reduceInBlock(b, cast<scf::ReduceOp>(root.getBody()->getTerminator()),
+                      mine, chip, blockThreads);
   // In a block's own code, side effects get their guard with all the others.
   b.when(isPerThread ? b.equal(getThreadNumber(b), 0) : Value(), [&] {
     Value block = b.value(
@@ -493,7 +389,6 @@ void NestLowering::run() {
       llvm::map_to_vector(sizes, [&](Index each) { return b.value(each); });
   auto launch = gpu::LaunchOp::create(b, size[0], size[1], size[2], size[3],
                                       size[4], size[5]);
-  launchLoop = launch->getParentOfType<LoopLikeOpInterface>();
   Block &body = launch.getBody().front();
   b.setInsertionPointToEnd(&body);
   for (auto [id, argument, each] : llvm::zip(ids, body.getArguments(), sizes))
@@ -521,7 +416,7 @@ void NestLowering::run() {
               llvm::map_to_vector(blockResults, [&](Value buffer) -> Value {
                 return memref::LoadOp::create(b, buffer, block);
               });
-          return combine(reduce, {sofar, {}}, unflatten(loaded)).values;
+          return combine(b, reduce, {sofar, {}}, unflatten(loaded)).values;
         }));
     for (Value buffer : blockResults)
       memref::DeallocOp::create(b, buffer);

@@ -102,6 +102,9 @@ function describeOwner(tile, position) {
 function drawTile() {
   const tile = tiles[selected.tile];
   const { width, height } = getExtent(tile);
+  const shape = tile.dims.map((dim) => dim.size).join("x");
+  byId("legend").textContent = `${shape} elements. The hue is the subgroup and the shade is the lane.`;
+  byId("owner").textContent = "Point at an element to see its owner.";
   const { clientWidth, clientHeight } = byId("frame");
   const fit = Math.min(28, clientWidth / width, clientHeight / height);
   const cell = Math.max(1, Math.floor(fit * byId("zoom").value));
@@ -123,9 +126,6 @@ function drawTile() {
       }
     }
   }
-  const shape = tile.dims.map((dim) => dim.size).join("x");
-  byId("legend").textContent = `${shape} elements. The hue is the subgroup and the shade is the lane.`;
-  byId("owner").textContent = "Point at an element to see its owner.";
 }
 
 byId("tile").onmousemove = (event) => {

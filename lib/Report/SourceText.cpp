@@ -29,7 +29,7 @@ std::string SourceText::getValueName(const Finding &finding) const {
             at = line.substr(place.getColumn() - 1);
   StringRef word = at.ltrim('"').take_while(isNameCharacter);
   // An argument is located at its name, and a result at the name of its op.
-  if (!finding.result)
+  if (!finding.result || word.starts_with("%"))
     return word.starts_with("%") ? word.str() : "";
   auto [op, number] = *finding.result;
   if (!op.getStringRef().ends_with(word) || !before.consume_back("="))

@@ -11,3 +11,5 @@ target_include_directories(LaneflowRuntime PUBLIC
 target_include_directories(LaneflowRuntime SYSTEM PRIVATE ${LANEFLOW_OPENCL_INCLUDE_DIR})
 target_link_libraries(LaneflowRuntime
   PUBLIC ${CMAKE_DL_LIBS} PRIVATE $<BUILD_INTERFACE:LaneflowWarnings>)
+# The driver links it into users' libraries, which have no sanitizer's runtime.
+target_compile_options(LaneflowRuntime PRIVATE -fno-sanitize=all)

@@ -1,11 +1,7 @@
 //===- Tiles.cpp - Tile ops as loops over buffers -------------------------===//
 
 #include "Tiles.h"
-#include "NarrowFloats.h"
-#include "Reference.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -30,7 +26,7 @@ Type reference::getStandIn(Type type) {
   return isa<xegpu::MemDescType>(type) ? index : Type();
 }
 
-static ArrayRef<int64_t> getShape(Value value) {
+ArrayRef<int64_t> reference::getTileShape(Value value) {
   auto shaped = dyn_cast<ShapedType>(value.getType());
   return shaped ? shaped.getShape() : ArrayRef<int64_t>();
 }
@@ -69,10 +65,10 @@ void TileInterpreter::when(Value condition, function_ref<void()> body) {
 
 Value TileInterpreter::at(Value tile, ValueRange point) {
   Type standIn = getStandIn(tile.getType());
-  return standIn
-             ? memref::LoadOp::create(*this, retype(tile, standIn),
-                                      point.take_front(getShape(tile).size()))
-             : tile;
+  return standIn ? memref::LoadOp::create(
+                       *this, retype(tile, standIn),
+                       point.take_front(getTileShape(tile).size()))
+                 : tile;
 }
 
 void TileInterpreter::forEach(ArrayRef<int64_t> shape,
@@ -141,7 +137,7 @@ void TileInterpreter::interpretReduction(Operation *op,
   SmallVector<int64_t> sorted(dims);
   llvm::sort(sorted);
   auto extents = llvm::map_to_vector(
-      sorted, [&](int64_t dim) { return getShape(source)[dim]; });
+      sorted, [&](int64_t dim) { return getTileShape(source)[dim]; });
   define(op->getResult(0), [&](const Point &kept) {
     auto getTerm = [&](Value position) {
       Point point = kept;
@@ -168,8 +164,8 @@ void TileInterpreter::interpretReduction(Operation *op,
 void TileInterpreter::interpretInsert(Value result, Value source, Value dest,
                                       ArrayRef<OpFoldResult> offsets) {
   define(result, [&](const Point &point) {
-    SmallVector<int64_t> sizes(point.size() - getShape(source).size(), 1);
-    llvm::append_range(sizes, getShape(source));
+    SmallVector<int64_t> sizes(point.size() - getTileShape(source).size(), 1);
+    llvm::append_range(sizes, getTileShape(source));
     Point inner = point;
     Value isInside = arith::ConstantIntOp::create(*this, 1, 1);
     for (auto [index, offset, size] : llvm::zip(inner, offsets, sizes)) {
@@ -180,7 +176,7 @@ void TileInterpreter::interpretInsert(Value result, Value source, Value dest,
         isInside,
         [&] {
           return at(source,
-                    ValueRange(inner).take_back(getShape(source).size()));
+                    ValueRange(inner).take_back(getTileShape(source).size()));
         },
         [&] { return at(dest, point); });
   });
@@ -253,7 +249,7 @@ bool TileInterpreter::interpretVectorOp(Operation *any) {
       })
       .Case([&](BroadcastOp op) {
         move(op, [&](Point &point) {
-          ArrayRef<int64_t> shape = getShape(op.getSource());
+          ArrayRef<int64_t> shape = getTileShape(op.getSource());
           point.erase(point.begin(), point.end() - shape.size());
           for (auto [index, size] : llvm::zip(point, shape))
             index = size == 1 ? constant(0) : index;
@@ -261,8 +257,8 @@ bool TileInterpreter::interpretVectorOp(Operation *any) {
       })
       .Case([&](ShapeCastOp op) {
         move(op, [&](Point &point) {
-          point = delinearize(linearize(point, getShape(op)),
-                              getShape(op.getSource()));
+          point = delinearize(linearize(point, getTileShape(op)),
+                              getTileShape(op.getSource()));
         });
       })
       .Case([&](ExtractOp op) {
@@ -288,7 +284,7 @@ bool TileInterpreter::interpretVectorOp(Operation *any) {
       .Case([&](InterleaveOp op) {
         define(op, [&](Point point) -> Value {
           Point halves =
-              delinearize(point.back(), {getShape(op).back() / 2, 2});
+              delinearize(point.back(), {getTileShape(op).back() / 2, 2});
           point.back() = halves[0];
           return arith::SelectOp::create(*this, below(halves[1], constant(1)),
                                          at(op.getLhs(), point),
@@ -337,7 +333,7 @@ LogicalResult TileInterpreter::interpretOnVectors(Operation *op) {
            << "the reference has no model of '" << op->getName()
            << "'; use laneflow run";
   auto getOrigin = [&](Value tile) {
-    return Point(getShape(tile).size(), constant(0));
+    return Point(getTileShape(tile).size(), constant(0));
   };
   IRMapping mapping;
   for (Value operand : op->getOperands())
@@ -367,134 +363,5 @@ LogicalResult TileInterpreter::interpret(Operation *op) {
     interpretElementwise(op);
   else if (!interpretVectorOp(op) && !interpretXeOp(op))
     return interpretOnVectors(op);
-  return success();
-}
-
-//===----------------------------------------------------------------------===//
-// Functions
-//===----------------------------------------------------------------------===//
-
-/// Whether some XeGPU op in the function handles a whole tile, and none a
-/// lane's part.
-static std::optional<bool> worksOnTiles(Operation *function) {
-  auto count = [](Value value) { return llvm::product_of(getShape(value)); };
-  std::optional<bool> found;
-  function->walk([&](Operation *op) {
-    std::optional<bool> says =
-        llvm::TypeSwitch<Operation *, std::optional<bool>>(op)
-            .Case<xegpu::LoadNdOp, xegpu::StoreNdOp>([&](auto access) {
-              return count(access.getValue()) >= count(access.getTensorDesc());
-            })
-            .Case([](xegpu::DpasOp dpas) {
-              return dpas.getLhsType().getRank() > 1;
-            })
-            .Case([&](xegpu::LoadMatrixOp load) {
-              return getShape(load).size() ==
-                     getShape(load.getMemDesc()).size();
-            })
-            .Case<xegpu::LoadGatherOp, xegpu::StoreScatterOp,
-                  xegpu::AtomicRMWOp>([&](auto access) {
-              return count(access.getMask()) > 1 ? std::optional(true)
-                                                 : std::nullopt;
-            })
-            .Default(std::nullopt);
-    if (says && found != false)
-      found = says;
-  });
-  return found;
-}
-
-/// All threads but the first of each team return at once.
-static void keepOneThread(gpu::GPUFuncOp kernel, bool perSubgroup) {
-  Block &entry = kernel.front();
-  Block *rest = entry.splitBlock(entry.begin());
-  auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), &entry);
-  Value id = gpu::LaneIdOp::create(b, IntegerAttr());
-  if (!perSubgroup)
-    id = arith::OrIOp::create(
-        b, id, gpu::SubgroupIdOp::create(b, b.getIndexType(), IntegerAttr()));
-  Value isFirst = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, id,
-                                        arith::ConstantIndexOp::create(b, 0));
-  Block *exit = b.createBlock(&kernel.getBody(), kernel.getBody().end());
-  gpu::ReturnOp::create(b);
-  b.setInsertionPointToEnd(&entry);
-  cf::CondBranchOp::create(b, isFirst, rest, exit);
-}
-
-static LogicalResult interpretFunction(FunctionOpInterface function) {
-  SmallVector<Operation *> ops;
-  SmallVector<Value> passed;
-  function.walk([&](Operation *op) {
-    for (Region &region : op->getRegions())
-      for (Block &block : region)
-        llvm::append_range(passed, block.getArguments());
-    auto select = dyn_cast<arith::SelectOp>(op);
-    if (op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>() ||
-        isa<CallOpInterface, UnrealizedConversionCastOp>(op) ||
-        (select && !isa<VectorType>(select.getCondition().getType())))
-      llvm::append_range(passed, op->getResults());
-    else if (llvm::any_of(op->getOperandTypes(), getStandIn) ||
-             llvm::any_of(op->getResultTypes(), getStandIn))
-      ops.push_back(op);
-  });
-  for (Operation *op : ops) {
-    if (failed(TileInterpreter(op->getLoc(), op).interpret(op)))
-      return failure();
-    op->erase();
-  }
-
-  function.walk([&](UnrealizedConversionCastOp cast) {
-    llvm::append_range(passed, cast.getResults());
-  });
-  auto convert = [](Type type) {
-    return getStandIn(type) ? getStandIn(type) : type;
-  };
-  for (Value value : passed)
-    value.setType(convert(value.getType()));
-  function.setType(function.cloneTypeWith(
-      llvm::map_to_vector(function.getArgumentTypes(), convert),
-      llvm::map_to_vector(function.getResultTypes(), convert)));
-  function.walk([](UnrealizedConversionCastOp cast) {
-    if (cast.getOperandTypes() == cast.getResultTypes()) {
-      cast.replaceAllUsesWith(cast.getInputs());
-      cast.erase();
-    }
-  });
-  return success();
-}
-
-LogicalResult laneflow::computeOnWholeTiles(gpu::GPUModuleOp module,
-                                            bool perSubgroup) {
-  module.getContext()
-      ->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect,
-                    math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                    ub::UBDialect, vector::VectorDialect>();
-  carryTF32AsF32(module);
-
-  // Functions that call each other pass tiles in the same form.
-  llvm::EquivalenceClasses<Operation *> groups;
-  SymbolTable symbols(module);
-  for (auto function : module.getOps<FunctionOpInterface>()) {
-    groups.insert(function);
-    function.walk([&](func::CallOp call) {
-      groups.unionSets(function, symbols.lookup(call.getCallee()));
-    });
-  }
-  DenseMap<Operation *, bool> isTileGroup;
-  for (auto function : module.getOps<FunctionOpInterface>())
-    if (std::optional<bool> says = worksOnTiles(function))
-      isTileGroup.try_emplace(groups.getLeaderValue(function), true)
-          .first->second &= *says;
-
-  for (auto function : module.getOps<FunctionOpInterface>()) {
-    if (!isTileGroup.lookup(groups.getLeaderValue(function)) ||
-        function.isExternal())
-      continue;
-    if (failed(interpretFunction(function)))
-      return failure();
-    if (auto kernel = dyn_cast<gpu::GPUFuncOp>(*function);
-        kernel && kernel.isKernel())
-      keepOneThread(kernel, perSubgroup);
-  }
   return success();
 }

@@ -22,6 +22,9 @@ using Point = SmallVector<Value>;
 /// types.
 Type getStandIn(Type type);
 
+/// Empty for a scalar.
+ArrayRef<int64_t> getTileShape(Value value);
+
 class TileInterpreter : public ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;

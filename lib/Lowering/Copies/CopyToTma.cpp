@@ -47,6 +47,7 @@ static void declareBuffers(Operation *kernel) {
   Block &body = kernel->getRegion(0).front();
   auto b = IndexBuilder(kernel->getLoc(), &body, body.begin());
   auto replace = [&](Value buffer, int64_t alignment) {
+    b.setLoc(buffer.getLoc());
     buffer.replaceAllUsesWith(
         declareShared(b, cast<MemRefType>(buffer.getType()), alignment));
   };

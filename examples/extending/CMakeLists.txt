@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(ExtendingLaneflow LANGUAGES CXX)
+
+# The targets exist already if Laneflow came through FetchContent.
+if(NOT TARGET Laneflow::Lowering)
+  find_package(Laneflow 0.1 REQUIRED)
+endif()
+
+add_executable(client Client.cpp)
+target_link_libraries(client PRIVATE Laneflow::Lowering)
+
+add_executable(toy-opt ToyLayoutRule.cpp)
+target_link_libraries(toy-opt PRIVATE Laneflow::Lowering)
+
+add_library(NarrowIntegers MODULE NarrowIntegers.cpp)
+target_link_libraries(NarrowIntegers PRIVATE Laneflow::Rewrite)

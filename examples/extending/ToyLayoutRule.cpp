@@ -1,0 +1,52 @@
+//===- ToyLayoutRule.cpp - A layout rule for another dialect's op ---------===//
+
+#include "laneflow/Lowering/Passes.h"
+#include "laneflow/XeLayout/Rule.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+// A dialect that knows nothing of Laneflow. `toy.flip` transposes a matrix.
+namespace {
+struct FlipOp : Op<FlipOp, OpTrait::OneOperand, OpTrait::OneResult> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FlipOp)
+  using Op::Op;
+  static StringRef getOperationName() { return "toy.flip"; }
+  static ArrayRef<StringRef> getAttributeNames() { return {}; }
+};
+
+struct ToyDialect : Dialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ToyDialect)
+  explicit ToyDialect(MLIRContext *context)
+      : Dialect(getDialectNamespace(), context, TypeID::get<ToyDialect>()) {
+    addOperations<FlipOp>();
+  }
+  static StringRef getDialectNamespace() { return "toy"; }
+};
+
+/// Port 0 is the operand and port 1 the result. No element changes its thread,
+/// so the op costs nothing.
+struct FlipRule : xe::LayoutRule::ExternalModel<FlipRule, FlipOp> {
+  void adapt(Operation *, const xe::Workgroup &, unsigned port,
+             xe::Layout layout, xe::Configs &configs) const {
+    xe::Layout flipped = layout.permute({1, 0});
+    if (port == 0)
+      configs.push_back({{layout, flipped}});
+    else
+      configs.push_back({{flipped, layout}});
+  }
+};
+} // namespace
+
+int main(int argc, char **argv) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  registerPasses();
+  registry.insert<ToyDialect>();
+  registry.addExtension(+[](MLIRContext *context, ToyDialect *) {
+    FlipOp::attachInterface<FlipRule>(*context);
+  });
+  return asMainReturnCode(MlirOptMain(argc, argv, "toy-opt\n", registry));
+}

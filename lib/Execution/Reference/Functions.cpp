@@ -1,0 +1,146 @@
+//===- Functions.cpp - Which functions compute on whole tiles -------------===//
+
+#include "NarrowFloats.h"
+#include "Reference.h"
+#include "Tiles.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::reference;
+
+/// Whether some XeGPU op in the function handles a whole tile, and none a
+/// lane's part.
+static std::optional<bool> worksOnTiles(Operation *function) {
+  auto count = [](Value value) {
+    return llvm::product_of(getTileShape(value));
+  };
+  std::optional<bool> found;
+  function->walk([&](Operation *op) {
+    std::optional<bool> says =
+        llvm::TypeSwitch<Operation *, std::optional<bool>>(op)
+            .Case<xegpu::LoadNdOp, xegpu::StoreNdOp>([&](auto access) {
+              return count(access.getValue()) >= count(access.getTensorDesc());
+            })
+            .Case([](xegpu::DpasOp dpas) {
+              return dpas.getLhsType().getRank() > 1;
+            })
+            .Case([&](xegpu::LoadMatrixOp load) {
+              return getTileShape(load).size() ==
+                     getTileShape(load.getMemDesc()).size();
+            })
+            .Case<xegpu::LoadGatherOp, xegpu::StoreScatterOp,
+                  xegpu::AtomicRMWOp>([&](auto access) {
+              return count(access.getMask()) > 1 ? std::optional(true)
+                                                 : std::nullopt;
+            })
+            .Default(std::nullopt);
+    if (says && found != false)
+      found = says;
+  });
+  return found;
+}
+
+/// All threads but the first of each team return at once.
+static void keepOneThread(gpu::GPUFuncOp kernel, bool perSubgroup) {
+  Block &entry = kernel.front();
+  Block *rest = entry.splitBlock(entry.begin());
+  auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), &entry);
+  Value id = gpu::LaneIdOp::create(b, IntegerAttr());
+  if (!perSubgroup)
+    id = arith::OrIOp::create(
+        b, id, gpu::SubgroupIdOp::create(b, b.getIndexType(), IntegerAttr()));
+  Value isFirst = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, id,
+                                        arith::ConstantIndexOp::create(b, 0));
+  Block *exit = b.createBlock(&kernel.getBody(), kernel.getBody().end());
+  gpu::ReturnOp::create(b);
+  b.setInsertionPointToEnd(&entry);
+  cf::CondBranchOp::create(b, isFirst, rest, exit);
+}
+
+static LogicalResult interpretFunction(FunctionOpInterface function) {
+  SmallVector<Operation *> ops;
+  SmallVector<Value> passed;
+  function.walk([&](Operation *op) {
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        llvm::append_range(passed, block.getArguments());
+    auto select = dyn_cast<arith::SelectOp>(op);
+    if (op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>() ||
+        isa<CallOpInterface, UnrealizedConversionCastOp>(op) ||
+        (select && !isa<VectorType>(select.getCondition().getType())))
+      llvm::append_range(passed, op->getResults());
+    else if (llvm::any_of(op->getOperandTypes(), getStandIn) ||
+             llvm::any_of(op->getResultTypes(), getStandIn))
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    if (failed(TileInterpreter(op->getLoc(), op).interpret(op)))
+      return failure();
+    op->erase();
+  }
+
+  function.walk([&](UnrealizedConversionCastOp cast) {
+    llvm::append_range(passed, cast.getResults());
+  });
+  auto convert = [](Type type) {
+    return getStandIn(type) ? getStandIn(type) : type;
+  };
+  for (Value value : passed)
+    value.setType(convert(value.getType()));
+  function.setType(function.cloneTypeWith(
+      llvm::map_to_vector(function.getArgumentTypes(), convert),
+      llvm::map_to_vector(function.getResultTypes(), convert)));
+  function.walk([](UnrealizedConversionCastOp cast) {
+    if (cast.getOperandTypes() == cast.getResultTypes()) {
+      cast.replaceAllUsesWith(cast.getInputs());
+      cast.erase();
+    }
+  });
+  return success();
+}
+
+LogicalResult laneflow::computeOnWholeTiles(gpu::GPUModuleOp module,
+                                            bool perSubgroup) {
+  module.getContext()
+      ->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect,
+                    math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                    ub::UBDialect, vector::VectorDialect>();
+  carryTF32AsF32(module);
+
+  // Functions that call each other pass tiles in the same form.
+  llvm::EquivalenceClasses<Operation *> groups;
+  SymbolTable symbols(module);
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    groups.insert(function);
+    function.walk([&](func::CallOp call) {
+      groups.unionSets(function, symbols.lookup(call.getCallee()));
+    });
+  }
+  DenseMap<Operation *, bool> isTileGroup;
+  for (auto function : module.getOps<FunctionOpInterface>())
+    if (std::optional<bool> says = worksOnTiles(function))
+      isTileGroup.try_emplace(groups.getLeaderValue(function), true)
+          .first->second &= *says;
+
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    if (!isTileGroup.lookup(groups.getLeaderValue(function)) ||
+        function.isExternal())
+      continue;
+    if (failed(interpretFunction(function)))
+      return failure();
+    if (auto kernel = dyn_cast<gpu::GPUFuncOp>(*function);
+        kernel && kernel.isKernel())
+      keepOneThread(kernel, perSubgroup);
+  }
+  return success();
+}
