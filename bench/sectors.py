@@ -17,6 +17,8 @@ TILINGS = [
     ("8,32", "innermost-first"),
     ("1,8,32", "innermost-first"),
 ]
+# Canonicalizing makes some bounds constant, but may merge the two levels of a tiled loop.
+CLEANUPS = ["--cse", "--canonicalize"]
 
 
 def count_sectors(source: str, *options: str) -> Optional[int]:
@@ -31,12 +33,12 @@ def count_sectors(source: str, *options: str) -> Optional[int]:
     return sum(int(launch["counts"]["global_sectors"]) for launch in launches)
 
 
-def count_tiled(source: str, tiles: str, policy: str) -> Optional[int]:
+def count_tiled(source: str, tiles: str, policy: str, cleanup: str) -> Optional[int]:
     """None also if upstream leaves the nest on the host."""
     passes = [
         "--convert-linalg-to-parallel-loops",
         f"--scf-parallel-loop-tiling=parallel-loop-tile-sizes={tiles}",
-        "--canonicalize",
+        cleanup,
         f"--gpu-map-parallel-loops=mapping-policy={policy}",
         "--convert-parallel-loops-to-gpu",
     ]
@@ -51,7 +53,7 @@ def count_tiled(source: str, tiles: str, policy: str) -> Optional[int]:
 def main(sources: list[str]) -> None:
     print("| Nest | Laneflow | Upstream, hand-tiled |\n|---|--:|--:|")
     for source in sources:
-        counts = (count_tiled(source, *tiling) for tiling in TILINGS)
+        counts = (count_tiled(source, *tiling, cleanup) for tiling in TILINGS for cleanup in CLEANUPS)
         best = min((count for count in counts if count is not None), default=None)
         cells = ("fails" if n is None else f"{n:,}" for n in (count_sectors(source), best))
         print(f"| {pathlib.Path(source).stem} | {' | '.join(cells)} |", flush=True)

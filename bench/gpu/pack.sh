@@ -35,7 +35,8 @@ for file in "$here"/kernels/*.mlir; do
     *) tiles=256 policy=outermost-first ;;
   esac
   baseline default --gpu-map-parallel-loops
-  baseline tiled "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=$tiles" --canonicalize \
+  # Canonicalizing would merge the two levels, and leave blocks of one thread.
+  baseline tiled "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=$tiles" \
     "--gpu-map-parallel-loops=mapping-policy=$policy"
 done
 echo "$side" >"$folder/side"
