@@ -31,7 +31,7 @@ def measure() -> list[Path]:
     """Everything once, and the subjects that are compared three more times in random order."""
     paths = [ROOT / "build/bench/all.json", ROOT / "build/bench/compared.json"]
     repeat = [f"--benchmark_filter={COMPARED}", "--benchmark_repetitions=3", "--benchmark_enable_random_interleaving"]
-    for path, options in zip(paths, [[], repeat]):
+    for path, options in zip(paths, [["--benchmark_filter=."], repeat]):
         subprocess.run([ROOT / "build/bin/laneflow-bench", f"--benchmark_out={path}", *options], check=True)
     return paths
 

@@ -80,6 +80,8 @@ std::string Explanation::Launch::str() const {
 void Explanation::print(raw_ostream &os) const {
   for (const Launch &launch : launches)
     os << launch.str() << "\n";
+  if (findings.entries.empty())
+    os << "There is no parallel loop, tile or copy to decide on.\n";
   StringRef scope;
   for (const Finding &finding : findings.entries) {
     if (std::exchange(scope, finding.scope) != finding.scope)

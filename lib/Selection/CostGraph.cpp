@@ -62,7 +62,7 @@ public:
         nodes(original.getNumVariables()) {}
 
   Selection run();
-  std::vector<SmallVector<Cost, 4>> getRegrets(Selection selection) const;
+  std::vector<SmallVector<Cost, 4>> getRegrets();
 
 private:
   struct Node {
@@ -309,10 +309,9 @@ CostGraph::Solver::getNeighbours(Variable variable) const {
 /// Goes through the eliminations in reverse. A variable adds its own regret to
 /// that of each combination of its neighbours, and hands the least sums on to
 /// the variables whose first neighbour it is.
-std::vector<SmallVector<Cost, 4>>
-CostGraph::Solver::getRegrets(Selection selection) const {
+std::vector<SmallVector<Cost, 4>> CostGraph::Solver::getRegrets() {
   std::vector<SmallVector<Cost, 4>> regrets(nodes.size());
-  MutableArrayRef<unsigned> choices = selection.choices;
+  SmallVector<unsigned, 16> choices = run().choices;
   auto getLocalRegrets = [&](const CostGraph &graph, Variable variable,
                              ArrayRef<unsigned> tables) {
     llvm::SaveAndRestore restore(choices[variable]);
@@ -376,8 +375,7 @@ CostGraph::Solver::getRegrets(Selection selection) const {
 }
 
 std::vector<SmallVector<Cost, 4>> CostGraph::getRegrets(int64_t budget) const {
-  Solver solver(*this, budget);
-  return solver.getRegrets(solver.run());
+  return Solver(*this, budget).getRegrets();
 }
 
 Selection CostGraph::solve(int64_t budget) const {

@@ -1,5 +1,5 @@
 // At the sizes of real models, each launch is legal and has whole warps.
-// RUN: for chip in sm_90:65535 pvc:4294967295; do laneflow explain %s --target ${chip%%:*} | grep '^launch' \
+// RUN: for chip in sm_90:65535 pvc:2147483647; do laneflow explain %s --target ${chip%%:*} | grep '^launch' \
 // RUN:   | awk -v most=${chip#*:} '{ split($4, g, /[x,]/); split($6, b, "x"); threads = b[1] * b[2] * b[3]; \
 // RUN:     if (threads < 32 || threads > 1024 || b[3] > 64 || g[2] > most || g[3] > most) exit 1 } \
 // RUN:     END { if (NR < 8) exit 1 }' || exit 1; done

@@ -49,7 +49,8 @@ def point_at(row, column, side):
 
 def colour(row, column):
     script = "const c = document.getElementById('tile'), s = c.width / 256;"
-    return browser.execute_script(f"{script} return [...c.getContext('2d').getImageData({column}*s, {row}*s, 1, 1).data]")
+    script += f"return [...c.getContext('2d').getImageData({column} * s, {row} * s, 1, 1).data]"
+    return browser.execute_script(script)
 
 
 options = webdriver.ChromeOptions()

@@ -16,7 +16,7 @@ static LogicalResult checkNesting(StringRef text, StringRef path) {
   int depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') {
-      while (++i < text.size() && text[i] != '"')
+      for (++i; i < text.size() && text[i] != '"'; ++i)
         i += text[i] == '\\';
     } else if (text.substr(i).starts_with("//")) {
       i = std::min(text.find_first_of("\r\n", i), text.size());
