@@ -12,6 +12,8 @@ from typing import Optional
 
 BIN = pathlib.Path(__file__).resolve().parent.parent / "build" / "bin"
 TILINGS = [
+    ("", "outermost-first"),
+    ("", "innermost-first"),
     ("256", "outermost-first"),
     ("32,8", "outermost-first"),
     ("8,32", "innermost-first"),
@@ -37,7 +39,7 @@ def count_tiled(source: str, tiles: str, policy: str, cleanup: str) -> Optional[
     """None also if upstream leaves the nest on the host."""
     passes = [
         "--convert-linalg-to-parallel-loops",
-        f"--scf-parallel-loop-tiling=parallel-loop-tile-sizes={tiles}",
+        f"--scf-parallel-loop-tiling=parallel-loop-tile-sizes={tiles}" if tiles else "--cse",
         cleanup,
         f"--gpu-map-parallel-loops=mapping-policy={policy}",
         "--convert-parallel-loops-to-gpu",

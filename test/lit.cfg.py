@@ -27,7 +27,11 @@ if "-fsanitize=address" in config.flags:
     config.environment["LANEFLOW_PRELOAD"] = preload
     config.environment["LD_LIBRARY_PATH"] = str(Path(preload).parent)
     # libMLIR is not instrumented, so it never clears the marks that LLVM's inline allocators set.
-    config.environment["ASAN_OPTIONS"] = "allow_user_poisoning=0:detect_container_overflow=0"
+    # The simulator's fibers end without returning, which would fill the fake stack.
+    config.environment["ASAN_OPTIONS"] = (
+        "allow_user_poisoning=0:detect_container_overflow=0:detect_stack_use_after_return=0"
+    )
+    config.environment["LSAN_OPTIONS"] = f"suppressions={config.test_source_root}/leaks.supp:print_suppressions=0"
     config.environment["UBSAN_OPTIONS"] = "print_stacktrace=1"
 
 cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))

@@ -33,6 +33,17 @@ Layout xe::narrowToSubgroups(Layout from, Layout to) {
   return Layout::get(from.getContext(), dims);
 }
 
+bool xe::isConvertible(VectorType type) {
+  Type element = type.getElementType();
+  bool isCommonInteger = element.isInteger() &&
+                         llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                                            element.getIntOrFloatBitWidth());
+  return type.getRank() <= 6 &&
+         (isCommonInteger ||
+          isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type,
+              Float64Type>(element));
+}
+
 ConversionKind xe::classifyConversion(Layout from, Layout to) {
   if (!llvm::equal(from.getDims(), to.getDims(),
                    [](const Dim &a, const Dim &b) {

@@ -178,17 +178,6 @@ static Supplier castDescriptor(Value tile, LayoutAttr to) {
   };
 }
 
-static bool isConvertible(VectorType type) {
-  Type element = type.getElementType();
-  bool isCommonInteger = element.isInteger() &&
-                         llvm::is_contained({1U, 8U, 16U, 32U, 64U},
-                                            element.getIntOrFloatBitWidth());
-  return type.getRank() <= 6 &&
-         (isCommonInteger ||
-          isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type,
-              Float64Type>(element));
-}
-
 LogicalResult Planner::supply(Value tile, unsigned number) {
   Layout from = selection.getLayout(number);
   llvm::SmallMapVector<Layout, SmallVector<OpOperand *, 2>, 2> others;

@@ -61,7 +61,7 @@ void LayoutSelection::EdgePricer::run() {
       if (getWanted(user, choice) == wanted.size())
         wanted.push_back(user.getLayout(choice));
   }
-  int64_t runs = owner.frequency.of(tile);
+  int64_t weight = owner.getConversionWeight(tile);
   SmallVector<Cost, 16> repeats(wanted.size());
   for (unsigned offer : llvm::seq(getNumOffers())) {
     Layout from =
@@ -69,10 +69,9 @@ void LayoutSelection::EdgePricer::run() {
     for (auto [to, repeat] : llvm::zip(wanted, repeats)) {
       if (from != to && repeat == 0)
         repeat = addCosts(owner.recipes.find(number, to).cost, 1);
-      prices.push_back(
-          from == to ? 0
-                     : std::min(repeat,
-                                owner.getConversionCost(tile, from, to, runs)));
+      prices.push_back(from == to ? 0
+                                  : std::min(repeat, owner.getConversionCost(
+                                                         from, to, weight)));
     }
   }
 
@@ -263,17 +262,20 @@ SmallVector<Layout, 4> LayoutSelection::getLayouts(unsigned nodeNumber) const {
   return getConfig(nodeNumber)->layouts;
 }
 
-Cost LayoutSelection::getConversionCost(Value tile, Layout from, Layout to,
-                                        int64_t runs) {
+Cost LayoutSelection::getConversionWeight(Value tile) {
   // No op converts a descriptor. The last resort is a cast, which Laneflow's
   // own lowering understands but upstream's does not.
-  constexpr Cost kCastCost = Cost(1) << 48;
-  if (!isa<VectorType>(tile.getType()))
-    return kCastCost;
+  constexpr Cost kLastResort = Cost(1) << 42;
+  auto vector = dyn_cast<VectorType>(tile.getType());
+  return vector && isConvertible(vector) ? frequency.of(tile) : kLastResort;
+}
+
+Cost LayoutSelection::getConversionCost(Layout from, Layout to,
+                                        int64_t weight) {
   auto [entry, isNew] = memo.conversionCosts.try_emplace({from, to});
   if (isNew)
     entry->second = xe::getConversionCost(from, to);
-  return scaleCost(entry->second, runs);
+  return scaleCost(entry->second, weight);
 }
 
 Recipe LayoutSelection::getRecipe(Value tile, Layout from, Layout to) {

@@ -69,7 +69,7 @@ public:
   Recipe getRecipe(Value tile, Layout from, Layout to);
   /// Weighted by how often the tile is made.
   Cost getConversionCost(Value tile, Layout from, Layout to) {
-    return getConversionCost(tile, from, to, frequency.of(tile));
+    return getConversionCost(from, to, getConversionWeight(tile));
   }
   /// The cheapest recipe, whatever converting costs.
   Recipe findRecipe(Value tile, Layout layout) {
@@ -86,7 +86,8 @@ private:
 
   void addNode(const LayoutAnalysis::Node &node);
   void addJunction(const Junction &junction);
-  Cost getConversionCost(Value tile, Layout from, Layout to, int64_t runs);
+  Cost getConversionWeight(Value tile);
+  Cost getConversionCost(Layout from, Layout to, int64_t weight);
   bool isFree(unsigned valueNumber) const;
 
   const LayoutAnalysis &analysis;

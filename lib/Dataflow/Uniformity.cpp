@@ -1,6 +1,7 @@
 //===- Uniformity.cpp - What the threads of a block agree on --------------===//
 
 #include "laneflow/Dataflow/Uniformity.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -86,7 +87,8 @@ bool Uniformity::isConvergent(Operation *op) const {
   for (; op != kernel; op = op->getParentOp()) {
     Operation *parent = op->getParentOp();
     if (!isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::IndexSwitchOp,
-             scf::ExecuteRegionOp>(parent) &&
+             scf::ExecuteRegionOp, affine::AffineForOp, affine::AffineIfOp>(
+            parent) &&
         parent != kernel)
       return false;
     if (divergent.contains(parent) &&

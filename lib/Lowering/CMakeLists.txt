@@ -1,5 +1,5 @@
 laneflow_library(Lowering
-  ConvertDeviceCode.cpp DeviceMemory.cpp EmitBinary.cpp ExposeLoops.cpp
+  ConvertDeviceCode.cpp DeviceMemory.cpp EmitBinary.cpp Expansions.cpp ExposeLoops.cpp
   Host.cpp LoopsToLaunch.cpp Modules.cpp NarrowFloats.cpp NarrowIndices.cpp
   Nvgpu.cpp Partials.cpp Pipelines.cpp StageBuffers.cpp Threads.cpp UniformCode.cpp
   Copies/CopyToTma.cpp Copies/PlainCopy.cpp Copies/TensorCopy.cpp

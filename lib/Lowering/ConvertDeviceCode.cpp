@@ -2,6 +2,7 @@
 
 #include "Converted.h"
 #include "DeviceMemory.h"
+#include "Expansions.h"
 #include "NarrowFloats.h"
 #include "NarrowIndices.h"
 #include "Nvgpu.h"
@@ -16,6 +17,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/Transforms/Passes.h"
@@ -68,7 +70,7 @@ static void expandCopies(gpu::GPUModuleOp module) {
 static void buildExpansion(OpPassManager &pm, bool isIntel) {
   pm.addPass(math::createMathExtendToSupportedTypes({{"f16"}, "f32"}));
   if (!isIntel)
-    return;
+    return pm.addPass(math::createMathExpandOpsPass({{"clampf"}}));
   pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
   pm.addPass(math::createMathExpandOpsPass({{"fpowi", "clampf", "sincos"}}));
   arith::ArithExpandOpsPassOptions options;
@@ -123,6 +125,7 @@ struct ConvertDeviceCodePass
         build(pm, isIntel);
     pm.addPass(createConvertNVGPUToNVVMPass());
     pm.getDependentDialects(registry);
+    registry.insert<math::MathDialect>();
   }
 
   LogicalResult convert(gpu::GPUModuleOp module, const Chip &chip) {
@@ -147,6 +150,8 @@ struct ConvertDeviceCodePass
         failed(runStage(buildSimplification)) ||
         failed(placeBuffers(module, chip)))
       return failure();
+    expandMaskedAccesses(module);
+    expandMath(module);
     narrowIndices(module);
     if (!chip.isIntel() && failed(convertNvgpu(module, [&](OpPassManager &pm) {
           return runPipeline(pm, module);
@@ -169,8 +174,10 @@ struct ConvertDeviceCodePass
     }
     if (failed(runStage(buildConversion)))
       return failure();
-    if (chip.isIntel())
+    if (chip.isIntel()) {
+      numberPrivatePointers(module);
       mendXeVMCalls(module);
+    }
     return checkConverted(module, chip.name, [&](Operation *op) {
       return !chip.isIntel() && isa<NVVM::NVVMDialect>(op->getDialect());
     });

@@ -3,6 +3,7 @@
 #include "DeviceMemory.h"
 #include "laneflow/Dataflow/CallGraph.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 
@@ -12,6 +13,9 @@ using namespace mlir::laneflow;
 /// NVPTX and the SPIR-V back end number these alike (LLVM's NVPTXUsage and
 /// SPIRVUsage guides).
 static constexpr int64_t kGlobal = 1, kShared = 3, kSpirVGeneric = 4;
+/// Stands for SPIR-V's private space, 0, until memrefs are gone: upstream takes
+/// a memref in space 0 to be global.
+static constexpr int64_t kPrivateStandIn = 5;
 
 static int64_t getBytes(Operation *op, MemRefType type) {
   // A memref in a memref is a descriptor, of at most this size in practice.
@@ -63,11 +67,59 @@ static LogicalResult checkSharedBytes(gpu::GPUModuleOp module,
   return success();
 }
 
+/// For SPIR-V, upstream would make parameters of them that no launch passes.
+static void allocateAttributions(gpu::GPUFuncOp function) {
+  Block &entry = function.front();
+  auto b = OpBuilder::atBlockBegin(&entry);
+  unsigned first = function.getNumArguments(),
+           shared = function.getNumWorkgroupAttributions();
+  for (auto [number, buffer] :
+       llvm::enumerate(entry.getArguments().drop_front(first))) {
+    Attribute alignment =
+        number < shared
+            ? function.getWorkgroupAttributionAttr(number, "llvm.align")
+            : function.getPrivateAttributionAttr(number - shared, "llvm.align");
+    buffer.replaceAllUsesWith(memref::AllocaOp::create(
+        b, buffer.getLoc(), cast<MemRefType>(buffer.getType()),
+        dyn_cast_if_present<IntegerAttr>(alignment)));
+  }
+  entry.eraseArguments(first, entry.getNumArguments() - first);
+  function->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
+                    b.getI64IntegerAttr(0));
+  function.removeWorkgroupAttribAttrsAttr();
+  function.removePrivateAttribAttrsAttr();
+}
+
+/// PTX declares dynamic shared memory as an external array with no size (PTX
+/// ISA, "Array Declarations").
+static LogicalResult declareDynamic(gpu::DynamicSharedMemoryOp op,
+                                    SymbolTable &symbols, const Chip &chip) {
+  if (chip.isIntel())
+    return emitError(op.getLoc())
+           << "'" << op->getName() << "' has no lowering for " << chip.name
+           << "; use a workgroup attribution of a static size";
+  ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
+  MemRefType type = MemRefType::Builder(op.getType()).setShape(0);
+  StringAttr name = symbols.insert(
+      memref::GlobalOp::create(b, "dynamic_shared", StringAttr(), type,
+                               Attribute(), false, b.getI64IntegerAttr(1024)));
+  b.setInsertionPoint(op);
+  op->replaceAllUsesWith(memref::CastOp::create(
+      b, op.getType(), memref::GetGlobalOp::create(b, type, name)));
+  op.erase();
+  return success();
+}
+
 LogicalResult laneflow::placeBuffers(gpu::GPUModuleOp module,
                                      const Chip &chip) {
-  if (failed(checkSharedBytes(module, chip)))
-    return failure();
   SymbolTable symbols(module);
+  auto declare = [&](gpu::DynamicSharedMemoryOp op) {
+    return WalkResult(declareDynamic(op, symbols, chip));
+  };
+  if (failed(checkSharedBytes(module, chip)) ||
+      module.walk(declare).wasInterrupted())
+    return failure();
+  llvm::for_each(module.getOps<gpu::GPUFuncOp>(), allocateAttributions);
   SmallVector<Operation *> buffers, deallocations;
   module.walk([&](Operation *op) {
     if (isa<memref::AllocOp, memref::AllocaOp>(op))
@@ -155,6 +207,18 @@ static void pinBuffers(Operation *module) {
   });
 }
 
+void laneflow::numberPrivatePointers(Operation *module) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](LLVM::LLVMPointerType type) {
+    return type.getAddressSpace() == kPrivateStandIn
+               ? LLVM::LLVMPointerType::get(type.getContext())
+               : type;
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
 void laneflow::numberMemorySpaces(Operation *module, bool defaultIsGeneric) {
   if (defaultIsGeneric)
     pinBuffers(module);
@@ -167,7 +231,8 @@ void laneflow::numberMemorySpaces(Operation *module, bool defaultIsGeneric) {
         if (isSharedMemory(type))
           space = b.getI64IntegerAttr(kShared);
         else if (named && named.getValue() == gpu::AddressSpace::Private)
-          space = {};
+          space =
+              defaultIsGeneric ? b.getI64IntegerAttr(kPrivateStandIn) : nullptr;
         else if (space && !isa<IntegerAttr>(space))
           space = b.getI64IntegerAttr(kGlobal);
         else if (!space && defaultIsGeneric)

@@ -21,6 +21,9 @@ LogicalResult placeBuffers(gpu::GPUModuleOp module, const Chip &chip);
 /// really is.
 void numberMemorySpaces(Operation *module, bool defaultIsGeneric);
 
+/// Finishes that for SPIR-V, after the conversion to the LLVM dialect.
+void numberPrivatePointers(Operation *module);
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_LIB_LOWERING_DEVICEMEMORY_H

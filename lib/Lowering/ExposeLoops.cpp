@@ -233,6 +233,7 @@ static SmallVector<OpT> findOnHost(Operation *root) {
 static void buildBufferization(OpPassManager &pm, bool freeBuffers) {
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
+  options.allowReturnAllocsFromLoops = true;
   options.functionBoundaryTypeConversion =
       bufferization::LayoutMapOption::IdentityLayoutMap;
   pm.addPass(createConvertElementwiseToLinalgPass());
@@ -261,11 +262,17 @@ laneflow::bufferize(ModuleOp module,
           function.setArgAttr(number, "bufferization.writable",
                               BoolAttr::get(op->getContext(), false));
   }
+  // If these fail, bufferization names the op.
+  IRRewriter rewriter(module.getContext());
+  for (auto pack : findOnHost<linalg::PackOp>(module))
+    (void)linalg::lowerPack(rewriter, pack);
+  for (auto unpack : findOnHost<linalg::UnPackOp>(module))
+    (void)linalg::lowerUnPack(rewriter, unpack);
+
   OpPassManager pm(ModuleOp::getOperationName());
   buildBufferization(pm, !freesBuffers);
   if (hasTensors && failed(runPasses(pm)))
     return failure();
-  IRRewriter rewriter(module.getContext());
   for (auto softmax : findOnHost<linalg::SoftmaxOp>(module))
     decomposeSoftmax(rewriter, softmax);
   return success();

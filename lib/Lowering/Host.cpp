@@ -3,6 +3,7 @@
 #include "laneflow/Lowering/Host.h"
 #include "Converted.h"
 #include "DeviceMemory.h"
+#include "Expansions.h"
 #include "NarrowFloats.h"
 #include "Nvgpu.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
@@ -15,6 +16,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -83,7 +85,7 @@ static void buildHostPipeline(OpPassManager &pm) {
 
 LogicalResult laneflow::convertHostCode(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  context->loadDialect<linalg::LinalgDialect>();
+  context->loadDialect<linalg::LinalgDialect, math::MathDialect>();
   IRRewriter rewriter(context);
   module.walk([&](Operation *op) {
     if (auto function = dyn_cast<func::FuncOp>(op);
@@ -103,6 +105,7 @@ LogicalResult laneflow::convertHostCode(ModuleOp module) {
                                                   copy.getTarget());
     }
   });
+  expandMath(module);
   carryTF32AsF32(module);
   numberMemorySpaces(module, /*defaultIsGeneric=*/false);
 

@@ -1,4 +1,4 @@
-// RUN: for entry in conv pool batch quantized columns total dot softmax layers; do \
+// RUN: for entry in conv pool batch quantized columns total dot softmax layers pack steps; do \
 // RUN:   for target in sm_90 pvc; do \
 // RUN:     laneflow check %s --entry $entry --target $target | FileCheck %s || exit 1; done; done
 // RUN: laneflow compile %s --target pvc -o %t.spv && %spirv-val %t.spv
@@ -55,4 +55,23 @@ func.func @layers(%a: tensor<20x30xf32>, %b: tensor<30x40xf32>) -> tensor<20x40x
   %product = linalg.matmul ins(%a, %b : tensor<20x30xf32>, tensor<30x40xf32>) outs(%zeros : tensor<20x40xf32>) -> tensor<20x40xf32>
   %r = math.erf %product : tensor<20x40xf32>
   return %r : tensor<20x40xf32>
+}
+
+func.func @pack(%a: tensor<32x64xf32>) -> tensor<4x4x8x16xf32> {
+  %empty = tensor.empty() : tensor<4x4x8x16xf32>
+  %r = linalg.pack %a inner_dims_pos = [0, 1] inner_tiles = [8, 16] into %empty : tensor<32x64xf32> -> tensor<4x4x8x16xf32>
+  return %r : tensor<4x4x8x16xf32>
+}
+
+// Each step yields a new tensor.
+func.func @steps(%a: tensor<40x40xf32>) -> tensor<40x40xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %r = scf.for %step = %c0 to %c3 step %c1 iter_args(%now = %a) -> tensor<40x40xf32> {
+    %empty = tensor.empty() : tensor<40x40xf32>
+    %next = linalg.transpose ins(%now : tensor<40x40xf32>) outs(%empty : tensor<40x40xf32>) permutation = [1, 0]
+    scf.yield %next : tensor<40x40xf32>
+  }
+  return %r : tensor<40x40xf32>
 }

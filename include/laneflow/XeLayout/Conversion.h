@@ -6,6 +6,8 @@
 #include "laneflow/Selection/CostGraph.h"
 #include "laneflow/XeLayout/Layout.h"
 
+#include "mlir/IR/BuiltinTypes.h"
+
 namespace mlir::laneflow::xe {
 
 /// What one step costs a subgroup, in ALU instructions. These rank choices;
@@ -37,6 +39,9 @@ StringRef getName(ConversionKind kind);
 /// The layout with the lanes of `from` and the subgroups of `to`, if each
 /// thread gets there by dropping some of its registers; otherwise null.
 Layout narrowToSubgroups(Layout from, Layout to);
+
+/// Whether `xegpu.convert_layout` can carry such a tile.
+bool isConvertible(VectorType type);
 
 ConversionKind classifyConversion(Layout from, Layout to);
 

@@ -185,7 +185,10 @@ LogicalResult Instrumenter::visit(Operation *op) {
     call.setCallee(name);
     return success();
   }
-  if (call || isa<LLVM::InlineAsmOp>(op) ||
+  if (call ||
+      isa<LLVM::InlineAsmOp, LLVM::MaskedLoadOp, LLVM::MaskedStoreOp,
+          LLVM::masked_gather, LLVM::masked_scatter, LLVM::masked_expandload,
+          LLVM::masked_compressstore>(op) ||
       !isa<LLVM::LLVMDialect>(op->getDialect()))
     return emitError(op->getLoc())
            << "the simulator has no model of '"

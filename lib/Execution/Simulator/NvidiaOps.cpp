@@ -68,6 +68,11 @@ static Behaviour getShuffleBehaviour(NVVM::ShflKind kind) {
 Behaviour sim::getNvidiaBehaviour(Operation *op) {
   if (Behaviour read = getRegisterBehaviour(op->getName().getStringRef()))
     return read;
+  if (auto call = dyn_cast<LLVM::CallOp>(op);
+      call && call.getCallee() == "__assertfail")
+    return [](Machine &m, Site &site, Frame frame) {
+      m.fault(site, Twine("assertion failed: ") + *frame.as<const char *>(0));
+    };
   return llvm::TypeSwitch<Operation *, Behaviour>(op)
       .Case<NVVM::Barrier0Op, NVVM::BarrierOp>(
           [](Operation *barrier) -> Behaviour {

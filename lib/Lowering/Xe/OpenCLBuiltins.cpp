@@ -3,6 +3,7 @@
 #include "OpenCLBuiltins.h"
 #include "Threads.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -78,6 +79,10 @@ void laneflow::callOpenCLBuiltins(gpu::GPUModuleOp module) {
     else if (isa<AcoshOp, AsinhOp, AtanhOp, CbrtOp, ErfOp, ErfcOp, ExpM1Op,
                  Log1pOp, RsqrtOp>(op))
       replaceMath(b, symbols, op);
+    else if (isa<cf::AssertOp>(op))
+      emitWarning(op->getLoc())
+          << "cf.assert is dropped, as an OpenCL kernel cannot stop; store the "
+             "condition and test it on the host";
     else
       return;
     op->erase();
