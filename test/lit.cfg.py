@@ -53,7 +53,8 @@ config.substitutions += [
 
 for feature, present, remedy in [
     ("ptxas", shutil.which("ptxas"), "install the CUDA toolkit"),
-    ("pocl", (pocl / "etc/OpenCL/vendors/pocl.icd").exists(), ".ci/run installs it"),
+    # The runtime loads the driver with RTLD_DEEPBIND, which ASan refuses.
+    ("pocl", (pocl / "etc/OpenCL/vendors/pocl.icd").exists() and not preload, ".ci/run installs it; not under ASan"),
     ("chromium", shutil.which("chromedriver"), ".ci/run installs it"),
     ("long-tests", "long-tests" in lit_config.params, "pass --param long-tests"),
 ]:

@@ -19,7 +19,8 @@ static char *swizzle(const Machine &m, char *address, uintptr_t span) {
   auto bits = reinterpret_cast<uintptr_t>(address);
   return span == 0 || m.ignoresSwizzles
              ? address
-             : address + ((bits ^ (bits >> 7) % (span / 16) << 4) - bits);
+             : address +
+                   intptr_t((bits ^ (bits >> 7) % (span / 16) << 4) - bits);
 }
 
 /// The reference has no races to find.
