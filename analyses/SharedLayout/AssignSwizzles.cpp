@@ -5,7 +5,7 @@
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "llvm/ADT/EquivalenceClasses.h"
+#include "llvm/ADT/IntEqClasses.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -43,39 +43,38 @@ private:
 
 static std::vector<Family> findFamilies(const FlowGraph &graph,
                                         const SwizzleAnalysis &analysis) {
-  llvm::EquivalenceClasses<Value> classes;
-  DenseMap<std::pair<Operation *, Attribute>, Value> globals;
-  SmallVector<Value> buffers;
-  for (Value value : graph.getValues()) {
-    classes.insert(value);
+  llvm::IntEqClasses classes(graph.getValues().size());
+  DenseMap<std::pair<Operation *, Attribute>, unsigned> globals;
+  SmallVector<unsigned> buffers;
+  for (auto [number, value] : llvm::enumerate(graph.getValues())) {
     Operation *op = value.getDefiningOp();
-    if (const Junction *junction = graph.getJunction(value);
+    if (const Junction *junction = graph.getJunction(number);
         junction && !junction->sources.empty()) {
-      for (OpOperand *source : junction->sources)
-        classes.unionSets(value, source->get());
+      for (unsigned source : junction->sourceNumbers)
+        classes.join(number, source);
     } else if (op && isView(op)) {
       for (Value operand : op->getOperands())
         if (graph.tracks(operand))
-          classes.unionSets(value, operand);
+          classes.join(number, graph.getNumber(operand));
     } else {
-      buffers.push_back(value);
+      buffers.push_back(number);
       if (auto global = dyn_cast_if_present<memref::GetGlobalOp>(op))
-        classes.unionSets(
-            value,
-            globals.try_emplace({getKernel(op), global.getNameAttr()}, value)
+        classes.join(
+            number,
+            globals.try_emplace({getKernel(op), global.getNameAttr()}, number)
                 .first->second);
     }
   }
-  llvm::MapVector<Value, Family> families;
-  for (Value value : graph.getValues())
-    families[classes.getLeaderValue(value)].values.push_back(value);
-  for (Value buffer : buffers) {
-    Family &family = families[classes.getLeaderValue(buffer)];
-    family.buffers.push_back(buffer);
+  classes.compress();
+  std::vector<Family> families(classes.getNumClasses());
+  for (auto [number, value] : llvm::enumerate(graph.getValues()))
+    families[classes[number]].values.push_back(value);
+  for (unsigned buffer : buffers) {
+    Family &family = families[classes[buffer]];
+    family.buffers.push_back(graph.getValues()[buffer]);
     (void)family.needs.meet(analysis.getDemand(buffer));
   }
-  auto all = llvm::make_second_range(families);
-  return {all.begin(), all.end()};
+  return families;
 }
 
 /// Whether all users of the buffer are in sight, and its alignment can be set.
