@@ -99,6 +99,15 @@ std::optional<int64_t> Band::getTrips(ArrayRef<unsigned> some) const {
   return total;
 }
 
+SmallVector<Operation *> Band::getIterationOps() const {
+  SmallVector<Operation *> ops;
+  for (Operation *loop : loops)
+    for (Operation &op : loop->getRegion(0).front().without_terminator())
+      if (!llvm::is_contained(loops, &op))
+        ops.push_back(&op);
+  return ops;
+}
+
 std::optional<int64_t> Band::getTrips() const {
   return getTrips(llvm::to_vector<8>(llvm::seq<unsigned>(dims.size())));
 }

@@ -37,6 +37,8 @@ struct Band {
   Block *getBody() const { return &loops.back()->getRegion(0).front(); }
   std::optional<int64_t> getTrips(ArrayRef<unsigned> some) const;
   std::optional<int64_t> getTrips() const;
+  /// The ops of one iteration, in order and without terminators.
+  SmallVector<Operation *> getIterationOps() const;
 
   SmallVector<Operation *, 2> loops;
   SmallVector<Dim, 4> dims;

@@ -1,5 +1,5 @@
 laneflow_library(LoopMapping
   Band.cpp Coalescing.cpp Expansion.cpp FlatExpansion.cpp Geometry.cpp
   HostOnly.cpp MapLoops.cpp Mapping.cpp Normalize.cpp Reassociation.cpp
-  Rules.cpp StrideAnalysis.cpp
+  RowGroups.cpp Rules.cpp StrideAnalysis.cpp
   LINKS LaneflowRewrite LaneflowSelection LaneflowTarget)

@@ -3,6 +3,7 @@
 #include "Coalescing.h"
 #include "Expansion.h"
 #include "HostOnly.h"
+#include "RowGroups.h"
 #include "laneflow/LoopMapping/Reassociation.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -77,7 +78,10 @@ private:
   void planThreads(Choice inner);
   void planFused(Choice choice, Processor processor, int64_t blockSize,
                  StringRef why);
+  void planGroups(Choice outer, Operation *finish);
   void explain(const Choice &choice, const Twine &decision);
+  void explainFused(const Choice &choice, Processor processor,
+                    const Twine &why);
 
   const StrideAnalysis &analysis;
   const Chip &chip;
@@ -173,8 +177,8 @@ void NestPlanner::planFlat(Choice outer) {
        }});
 }
 
-void NestPlanner::planFused(Choice choice, Processor processor,
-                            int64_t blockSize, StringRef why) {
+void NestPlanner::explainFused(const Choice &choice, Processor processor,
+                               const Twine &why) {
   Axis order = choice.geometry.getOrder();
   for (unsigned dim : order)
     explainVariable(choice.band.dims[dim].variable,
@@ -182,6 +186,12 @@ void NestPlanner::planFused(Choice choice, Processor processor,
                         gpu::stringifyProcessor(processor),
                     job);
   explain(choice, why);
+}
+
+void NestPlanner::planFused(Choice choice, Processor processor,
+                            int64_t blockSize, StringRef why) {
+  explainFused(choice, processor, why);
+  Axis order = choice.geometry.getOrder();
   Operation *root = choice.band.getRoot();
   job.plan.expansions.push_back(
       {root,
@@ -191,6 +201,18 @@ void NestPlanner::planFused(Choice choice, Processor processor,
          scf::ParallelOp loop = fuseBand(rewriter, band, order, processor);
          if (blockSize)
            loop->setAttr(kBlockSizeName, rewriter.getI64IntegerAttr(blockSize));
+       }});
+}
+
+void NestPlanner::planGroups(Choice outer, Operation *finish) {
+  explainFused(outer, Processor::BlockX,
+               "one block per " + Twine(kRowsPerGroup) +
+                   " iterations, as its reductions are short");
+  Operation *root = outer.band.getRoot();
+  job.plan.expansions.push_back(
+      {root, [finish, outer = std::move(outer)](RewriterBase &rewriter) {
+         groupRows(rewriter, outer.band, outer.geometry.getOrder(), finish)
+             ->setAttr(kBlockSizeName, rewriter.getI64IntegerAttr(kMinThreads));
        }});
 }
 
@@ -284,6 +306,21 @@ bool NestPlanner::prefersLayers(const Choice &outer, ArrayRef<Choice> inner) {
   return layered <= spread(flat, outer.band.getTrips());
 }
 
+/// If the band's iterations should share blocks, the op after their reductions.
+static Operation *findGroupFinish(const Band &band, ArrayRef<Choice> inner) {
+  constexpr int64_t kShortRow = 4 * kMinThreads;
+  auto isShort = [&](const Choice &choice) {
+    Operation *loop = choice.band.getRoot();
+    return loop->getNumResults() != 0 && loop->getBlock() == band.getBody() &&
+           estimateTrips(choice.band).value_or(kMaxCost) <= kShortRow;
+  };
+  if (inner.empty() || !llvm::all_of(inner, isShort) ||
+      band.getTrips().value_or(kRowsPerGroup) < kRowsPerGroup)
+    return nullptr;
+  Operation *finish = inner.back().band.getRoot()->getNextNode();
+  return canGroupRows(band, finish) ? finish : nullptr;
+}
+
 /// Buffers between the levels go to shared memory, so they must fit there.
 static bool buffersFit(const Band &band, const Chip &chip) {
   int64_t bits = 0;
@@ -346,6 +383,7 @@ void NestPlanner::plan(scf::ParallelOp root) {
                      "reduced by all threads of the grid");
   }
 
+  Operation *finish = userHasThreads ? nullptr : findGroupFinish(band, inner);
   // A thread of a reduction takes several elements, to pay for the combining.
   int64_t threads = kMinThreads;
   for (Choice &choice : inner) {
@@ -354,6 +392,8 @@ void NestPlanner::plan(scf::ParallelOp root) {
         threads, choice.band.getRoot()->getNumResults() ? trips / 8 : trips);
     planThreads(std::move(choice));
   }
+  if (finish)
+    return planGroups(choose(band, /*isFlat=*/false), finish);
   threads = llvm::alignTo(std::min(threads, kMaxThreads), kMinThreads);
   planFused(choose(band, /*isFlat=*/false), Processor::BlockX,
             userHasThreads ? 0 : threads, "one block per iteration");

@@ -52,15 +52,6 @@ Value BandExpander::recompute(Value value, IRMapping &mapping) {
   return mapping.lookupOrDefault(value);
 }
 
-SmallVector<Operation *> BandExpander::getIterationOps() const {
-  SmallVector<Operation *> ops;
-  for (Operation *loop : band.loops)
-    for (Operation &op : loop->getRegion(0).front().without_terminator())
-      if (!llvm::is_contained(band.loops, &op))
-        ops.push_back(&op);
-  return ops;
-}
-
 scf::ParallelOp BandExpander::buildLoop(ArrayRef<Index> trips,
                                         ArrayRef<Processor> processors,
                                         ValueRange inits,
@@ -92,7 +83,7 @@ scf::ParallelOp loops::fuseBand(RewriterBase &rewriter, const Band &band,
       [&](ValueRange position) {
         IRMapping mapping;
         expander.bind(order, position.front(), mapping);
-        for (Operation *op : expander.getIterationOps())
+        for (Operation *op : band.getIterationOps())
           expander.b.clone(*op, mapping);
         if (root.getNumResults() != 0)
           expander.b.clone(*root.getBody()->getTerminator(), mapping);

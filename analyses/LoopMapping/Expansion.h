@@ -31,8 +31,7 @@ public:
   void bind(const Axis &axis, Index position, IRMapping &mapping);
   /// Copies the pure ops inside the band that compute `value`.
   Value recompute(Value value, IRMapping &mapping);
-  /// The ops of one iteration, in order and without terminators.
-  SmallVector<Operation *> getIterationOps() const;
+
   /// Builds a mapped loop from zero, with `body` at its insertion point.
   scf::ParallelOp buildLoop(ArrayRef<Index> trips,
                             ArrayRef<Processor> processors, ValueRange inits,

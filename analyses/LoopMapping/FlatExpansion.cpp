@@ -14,7 +14,7 @@ class FlatExpander : BandExpander {
 public:
   FlatExpander(const Band &band, const Geometry &geometry, const Chip &chip)
       : BandExpander(band), geometry(geometry), chip(chip),
-        ops(getIterationOps()) {}
+        ops(band.getIterationOps()) {}
 
   void run();
 
