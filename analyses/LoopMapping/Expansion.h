@@ -31,7 +31,6 @@ public:
   void bind(const Axis &axis, Index position, IRMapping &mapping);
   /// Copies the pure ops inside the band that compute `value`.
   Value recompute(Value value, IRMapping &mapping);
-
   /// Builds a mapped loop from zero, with `body` at its insertion point.
   scf::ParallelOp buildLoop(ArrayRef<Index> trips,
                             ArrayRef<Processor> processors, ValueRange inits,
