@@ -3,24 +3,14 @@
 #include "laneflow/Lowering/Host.h"
 #include "Converted.h"
 #include "DeviceMemory.h"
-#include "Expansions.h"
-#include "NarrowFloats.h"
+#include "HostExpansions.h"
 #include "Nvgpu.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 
 #include "mlir/Conversion/Passes.h"
-#include "mlir/Dialect/Affine/Transforms/Passes.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Linalg/Passes.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
-#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
-#include "mlir/Dialect/Vector/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -62,18 +52,7 @@ LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name,
   return success();
 }
 
-static void buildHostPipeline(OpPassManager &pm) {
-  pm.addPass(createSymbolDCEPass());
-  pm.addPass(createConvertLinalgToLoopsPass());
-  pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
-  pm.addPass(createConvertVectorToSCFPass());
-  pm.addPass(memref::createExpandOpsPass());
-  pm.addPass(memref::createExpandStridedMetadataPass());
-  pm.addPass(affine::createAffineExpandIndexOpsPass());
-  pm.addPass(createLowerAffinePass());
-  pm.addPass(createConvertComplexToStandardPass());
-  pm.addPass(math::createMathExpandOpsPass({{"fpowi", "clampf", "rsqrt"}}));
-  pm.addPass(createConvertMathToLibmPass());
+static void buildConversion(OpPassManager &pm) {
   pm.addPass(createSCFToControlFlowPass());
   pm.addNestedPass<func::FuncOp>(createGpuAsyncRegionPass());
   pm.addPass(createConvertVectorToLLVMPass());
@@ -85,37 +64,21 @@ static void buildHostPipeline(OpPassManager &pm) {
 
 LogicalResult laneflow::convertHostCode(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  context->loadDialect<linalg::LinalgDialect, math::MathDialect>();
-  IRRewriter rewriter(context);
-  module.walk([&](Operation *op) {
-    if (auto function = dyn_cast<func::FuncOp>(op);
-        function && function.isPublic())
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isPublic())
       function->setAttr(LLVM::LLVMDialect::getEmitCWrapperAttrName(),
-                        rewriter.getUnitAttr());
-    // Upstream calls a support library for copies that are not contiguous.
-    auto isStrided = [](Type type) {
-      return !cast<MemRefType>(type).getLayout().isIdentity();
-    };
-    if (auto copy = dyn_cast<memref::CopyOp>(op);
-        copy &&
-        llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>) &&
-        llvm::any_of(copy->getOperandTypes(), isStrided)) {
-      rewriter.setInsertionPoint(copy);
-      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
-                                                  copy.getTarget());
-    }
-  });
-  expandMath(module);
-  carryTF32AsF32(module);
-  numberMemorySpaces(module, /*defaultIsGeneric=*/false);
+                        UnitAttr::get(context));
 
   auto runPasses = [&](OpPassManager &passes) {
     PassManager pm(context);
     static_cast<OpPassManager &>(pm) = passes;
     return pm.run(module);
   };
+  if (failed(expandHostCode(module, runPasses)))
+    return failure();
+  numberMemorySpaces(module, /*defaultIsGeneric=*/false);
   OpPassManager passes;
-  buildHostPipeline(passes);
+  buildConversion(passes);
   if (failed(convertNvgpu(module, runPasses)) || failed(runPasses(passes)))
     return failure();
   return checkConverted(module, "the host", [](Operation *op) {

@@ -1,0 +1,54 @@
+//===- HostExpansions.cpp - Host code as ops that LLVM has ----------------===//
+
+#include "HostExpansions.h"
+#include "Expansions.h"
+#include "NarrowFloats.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/Vector/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+LogicalResult laneflow::expandHostCode(
+    ModuleOp module, function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  module.getContext()->loadDialect<linalg::LinalgDialect, math::MathDialect>();
+  IRRewriter rewriter(module.getContext());
+  module.walk([&](Operation *op) {
+    // Upstream calls a support library for copies that are not contiguous.
+    auto isStrided = [](Type type) {
+      return !cast<MemRefType>(type).getLayout().isIdentity();
+    };
+    if (auto copy = dyn_cast<memref::CopyOp>(op);
+        copy &&
+        llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>) &&
+        llvm::any_of(copy->getOperandTypes(), isStrided)) {
+      rewriter.setInsertionPoint(copy);
+      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
+                                                  copy.getTarget());
+    }
+  });
+  expandMath(module);
+  carryTF32AsF32(module);
+
+  OpPassManager pm;
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createConvertLinalgToLoopsPass());
+  pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
+  pm.addPass(createConvertVectorToSCFPass());
+  pm.addPass(memref::createExpandOpsPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(affine::createAffineExpandIndexOpsPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createConvertComplexToStandardPass());
+  pm.addPass(math::createMathExpandOpsPass({{"fpowi", "clampf", "rsqrt"}}));
+  pm.addPass(createConvertMathToLibmPass());
+  return runPasses(pm);
+}
