@@ -1,3 +1,4 @@
 laneflow_library(Dataflow
-  CallGraph.cpp Divisibility.cpp FlowGraph.cpp Frequency.cpp Specialization.cpp
-  Uniformity.cpp)
+  Buffers.cpp CallGraph.cpp Divisibility.cpp Effects.cpp FlowGraph.cpp Frequency.cpp
+  Specialization.cpp Uniformity.cpp
+  LINKS LaneflowTarget)

@@ -4,6 +4,7 @@ laneflow_library(Lowering
   EmitBinary.cpp
   Expansions.cpp
   ExposeLoops.cpp
+  Extents.cpp
   Host.cpp
   HostExpansions.cpp
   LoopsToLaunch.cpp

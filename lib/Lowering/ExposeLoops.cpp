@@ -1,5 +1,6 @@
 //===- ExposeLoops.cpp - Linalg and affine code as parallel loops ---------===//
 
+#include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/Dataflow/Frequency.h"
 #include "laneflow/LoopMapping/Reassociation.h"
 #include "laneflow/Lowering/Passes.h"
@@ -26,38 +27,14 @@ namespace mlir::laneflow {
 using namespace mlir;
 using namespace mlir::laneflow;
 
-static Value getBuffer(Value memref) {
-  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
-    memref = view.getViewSource();
-  return memref;
-}
-
-/// Whether no other buffer of the function can overlap this one.
-static bool isExclusive(Value buffer) {
-  if (Operation *op = buffer.getDefiningOp())
-    return isa<memref::AllocOp, memref::AllocaOp>(op);
-  auto function = dyn_cast<FunctionOpInterface>(getOwner(buffer));
-  return function && buffer.getParentBlock()->isEntryBlock() &&
-         function.getArgAttr(cast<BlockArgument>(buffer).getArgNumber(),
-                             "llvm.noalias");
-}
-
 /// Whether the ops in `loop` other than these two cannot touch their element.
 static bool isAlone(scf::ForOp loop, memref::LoadOp load,
                     memref::StoreOp store) {
-  Value buffer = getBuffer(store.getMemref());
-  auto isApart = [&](const MemoryEffects::EffectInstance &effect) {
-    Value other = effect.getValue() ? getBuffer(effect.getValue()) : Value();
-    bool isRoot = other && (isExclusive(other) ||
-                            isa<FunctionOpInterface>(getOwner(other)));
-    return isRoot && other != buffer &&
-           (isExclusive(buffer) ||
-            (isExclusive(other) && isa<FunctionOpInterface>(getOwner(buffer))));
-  };
+  BufferAnalysis buffers(loop);
+  Effects writes = buffers.getEffects(store);
   return llvm::all_of(*loop.getBody(), [&](Operation &op) {
-    auto effects = getEffectsRecursively(&op);
     return &op == load || &op == store ||
-           (effects && llvm::all_of(*effects, isApart));
+           !buffers.conflict(writes, buffers.getEffects(&op));
   });
 }
 

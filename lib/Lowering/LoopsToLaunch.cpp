@@ -402,8 +402,10 @@ void NestLowering::run() {
   honoured.clear();
   for (const Chain &chain : threadChains)
     honoured.insert(chain.front());
-  if (!threadChains.empty())
-    UniformCode({false, true, false, isCollective}).run({launch});
+  if (!threadChains.empty()) {
+    BufferAnalysis buffers(launch);
+    UniformCode(buffers, {false, false, false, isCollective}).run({launch});
+  }
   for (const Chain &chain : threadChains)
     lowerThreadChain(chain);
 

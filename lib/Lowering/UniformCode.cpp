@@ -1,148 +1,64 @@
 //===- UniformCode.cpp - One program, run by many threads -----------------===//
 
 #include "UniformCode.h"
+#include "Extents.h"
 #include "Threads.h"
 #include "laneflow/Target/Chip.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/XeGPU/IR/XeGPU.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
 
 /// Longer lists collapse into one access to any buffer.
-static constexpr size_t kMaxAccesses = 64;
+static constexpr size_t kMaxAccesses = BufferAnalysis::kBudget;
 static constexpr int64_t kMaxSubgroups = 64;
 
 void UniformCode::add(Accesses &to, ArrayRef<Access> accesses) {
   for (const Access &access : accesses)
     if (!llvm::is_contained(to, access))
       to.push_back(access);
-  if (to.size() > kMaxAccesses)
-    to = {
-        {nullptr, false, llvm::any_of(to, std::mem_fn(&Access::isWrite)), {}}};
+  if (to.size() <= kMaxAccesses)
+    return;
+  bool writes = llvm::any_of(
+      to, [](const Access &access) { return access.effect.changesMemory(); });
+  to = {{{{}, writes ? Effect::Write : Effect::Read}, {}}};
 }
 
-static bool isMemory(Value value) {
-  return isa<BaseMemRefType, xegpu::TensorDescType, xegpu::MemDescType>(
-      value.getType());
-}
-
-/// Adds `access` for each buffer that `memory` may point into. A thread's own
-/// stack concerns no other, and adds nothing.
-void UniformCode::addBuffers(Value memory, Access access, Accesses &to) {
-  llvm::SmallSetVector<Value, 4> values;
-  values.insert(memory);
-  for (size_t next = 0; next < values.size(); ++next) {
-    Value value = values[next];
-    Operation *op = value.getDefiningOp();
-    const FlowGraph *graph = options.graph;
-    const Junction *junction =
-        graph && graph->tracks(value) ? graph->getJunction(value) : nullptr;
-    access.buffer = value.getAsOpaquePointer();
-    access.isArgument = false;
-
-    if (junction && !junction->sources.empty()) {
-      for (OpOperand *source : junction->sources)
-        values.insert(source->get());
-      continue;
-    }
-    if (auto global = dyn_cast_if_present<memref::GetGlobalOp>(op)) {
-      access.buffer = global.getNameAttr().getAsOpaquePointer();
-      access.isArgument = !isSharedMemory(value.getType());
-    } else if (isa_and_present<memref::AllocaOp>(op) &&
-               !isSharedMemory(value.getType()) &&
-               llvm::any_of(entered, [&](Operation *scope) {
-                 return scope->isAncestor(op);
-               })) {
-      continue;
-    } else if (!op) {
-      access.isArgument = !isSharedMemory(value.getType());
-      if (!isa<FunctionOpInterface, gpu::LaunchOp>(getOwner(value)))
-        access.buffer = nullptr;
-    } else if (isa<ViewLikeOpInterface, arith::IndexCastOp,
-                   arith::IndexCastUIOp>(op)) {
-      values.insert(op->getOperand(0));
-      continue;
-    } else if (isPure(op) && op->getNumRegions() == 0 &&
-               llvm::any_of(op->getOperands(), isMemory)) {
-      values.insert_range(llvm::make_filter_range(op->getOperands(), isMemory));
-      continue;
-    } else if (!hasEffect<MemoryEffects::Allocate>(op, value)) {
-      access.buffer = nullptr;
-    }
-    add(to, access);
-  }
-}
-
-/// The memory operand of an XeGPU access, whose effects do not name it.
-static Value getAccessedMemory(Operation *op) {
-  return op->getOperand(
-      isa<xegpu::StoreNdOp, xegpu::StoreScatterOp, xegpu::StoreMatrixOp>(op));
-}
-
-/// Sets `hasEffects` if repeating the op on every thread would be wrong.
-void UniformCode::addEffects(Operation *root, Owner owner, Accesses &to,
-                             bool &hasEffects) {
-  root->walk([&](Operation *op) {
-    bool isXe = isa_and_present<xegpu::XeGPUDialect>(op->getDialect());
-    Operation *callee =
-        options.graph ? options.graph->getCallGraph().getCallee(op) : nullptr;
-    if (callee) {
-      if (entered.insert(callee).second) {
-        addEffects(callee, owner, to, hasEffects);
-        entered.erase(callee);
-      }
-      return;
-    }
-    auto declared = dyn_cast<MemoryEffectOpInterface>(op);
-    if (!declared) {
-      if (!isXe && !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
-          !isa<FunctionOpInterface, gpu::BarrierOp>(op)) {
-        hasEffects = true;
-        add(to, Access{nullptr, false, true, owner});
-      }
-      return;
-    }
-
-    SmallVector<MemoryEffects::EffectInstance> effects;
-    declared.getEffects(effects);
-    if (isa<xegpu::AtomicRMWOp>(op))
-      effects.emplace_back(MemoryEffects::Write::get());
-    for (const MemoryEffects::EffectInstance &effect : effects) {
-      bool isRead = isa<MemoryEffects::Read>(effect.getEffect());
-      Value memory = isXe ? getAccessedMemory(op) : effect.getValue();
-      if (isa<MemoryEffects::Allocate>(effect.getEffect())) {
-        hasEffects |= !isa<memref::AllocaOp>(op) &&
-                      !(memory && isSharedMemory(memory.getType()));
-        continue;
-      }
-      Accesses found;
-      if (memory)
-        addBuffers(memory, {nullptr, false, !isRead, owner}, found);
-      hasEffects |= !isRead && (!memory || !found.empty());
-      add(to, found);
-    }
+/// A thread's own stack concerns no other.
+bool UniformCode::isThreadOwn(Value buffer) const {
+  return llvm::all_of(buffers.getOrigins(buffer), [&](Value origin) {
+    return origin && origin.getDefiningOp<memref::AllocaOp>() &&
+           !isSharedMemory(origin.getType()) &&
+           (!isa<gpu::LaunchOp>(scope) ||
+            scope->isAncestor(origin.getDefiningOp()));
   });
+}
+
+bool UniformCode::isTested(Value buffer) const {
+  return options.testsOverlap && BufferAnalysis::isParameter(buffer) &&
+         hasExtent(buffer) && !isSharedMemory(buffer.getType());
 }
 
 bool UniformCode::conflict(ArrayRef<Access> earlier,
                            ArrayRef<Access> later) const {
-  for (const Access &a : earlier)
-    for (const Access &b : later)
-      if ((a.isWrite || b.isWrite) && (!a.owner.first || a.owner != b.owner) &&
-          (!a.buffer || !b.buffer || a.buffer == b.buffer ||
-           (options.argumentsMayAlias && a.isArgument && b.isArgument)))
+  for (const auto &[a, first] : earlier) {
+    for (const auto &[b, second] : later) {
+      bool isDeferred = !testedBarriers && a.memory != b.memory &&
+                        isTested(a.memory) && isTested(b.memory);
+      if ((!first.first || first != second) && !isDeferred &&
+          buffers.conflict(a, b))
         return true;
+    }
+  }
   return false;
 }
 
 bool UniformCode::hasCollective(Operation *op) {
   if (options.isCollective(op) || isa<gpu::BarrierOp>(op))
     return true;
-  if (Operation *callee =
-          options.graph ? options.graph->getCallGraph().getCallee(op) : nullptr)
+  if (Operation *callee = buffers.getCallGraph().getCallee(op))
     return hasCollective(callee);
   if (op->getNumRegions() == 0)
     return false;
@@ -155,10 +71,12 @@ bool UniformCode::hasCollective(Operation *op) {
   return collective[op] = found;
 }
 
-void UniformCode::wait(IndexBuilder &b) const {
+void UniformCode::wait(IndexBuilder &b) {
   auto barrier = gpu::BarrierOp::create(b);
   if (options.isSubgroup)
     barrier->setAttr(kSubgroupBarrierName, b.getUnitAttr());
+  if (testedBarriers)
+    testedBarriers->push_back(barrier);
 }
 
 /// The first thread runs the op, and hands its results on in shared memory.
@@ -225,21 +143,46 @@ UniformCode::Summary UniformCode::visit(Operation *op) {
   if (!isCollective && hasCollective(op)) {
     if (op->getNumRegions() != 0)
       return visitRegions(op);
-    auto known = functions.find(options.graph->getCallGraph().getCallee(op));
-    Access any{nullptr, false, true, {}};
-    return known != functions.end() ? known->second : Summary{{any}, {any}};
+    return visitCall(op);
   }
 
+  Owner owner =
+      isCollective && options.getOwner ? options.getOwner(op) : Owner();
   Accesses accesses;
   bool hasEffects = false;
-  addEffects(op,
-             isCollective && options.getOwner ? options.getOwner(op) : Owner(),
-             accesses, hasEffects);
-  if (hasEffects && !isCollective && !options.keepScalarEffects)
+  for (Effect effect : buffers.getEffects(op)) {
+    if (isThreadOwn(effect.memory))
+      continue;
+    hasEffects |= effect.kind != Effect::Read;
+    if (effect.kind != Effect::Other)
+      add(accesses, Access{effect, owner});
+  }
+  bool mustRunOnce = hasEffects && !isCollective && !options.keepScalarEffects;
+  if (mustRunOnce)
     for (Access &access : accesses)
       access.owner = {this, nullptr};
-  return {accesses, accesses, false,
-          hasEffects && !isCollective && !options.keepScalarEffects};
+  return {accesses, accesses, false, mustRunOnce};
+}
+
+/// The callee's summary, in terms of what this call passes.
+UniformCode::Summary UniformCode::visitCall(Operation *call) {
+  auto known = functions.find(buffers.getCallGraph().getCallee(call));
+  if (known == functions.end()) {
+    Access any{{{}, Effect::Write}, {}};
+    return {{any}, {any}};
+  }
+  auto translate = [&](ArrayRef<Access> accesses) {
+    Accesses passed;
+    for (const auto &[effect, owner] : accesses)
+      for (Value buffer : buffers.getBuffersAt(call, effect.memory))
+        // An owner that names a parameter says nothing of another call.
+        add(passed,
+            Access{{buffer, effect.kind}, owner.second ? Owner() : owner});
+    return passed;
+  };
+  const Summary &summary = known->second;
+  return {translate(summary.head), translate(summary.tail),
+          summary.alwaysWaits};
 }
 
 UniformCode::Summary UniformCode::visit(Block &block) {
@@ -252,7 +195,7 @@ UniformCode::Summary UniformCode::visit(Block &block) {
       all.alwaysWaits = true;
       all.tail.clear();
     }
-    if (next.mustRunOnce)
+    if (next.mustRunOnce && !testedBarriers)
       guarded.push_back(op);
     if (!all.alwaysWaits)
       add(all.head, next.head);
@@ -264,13 +207,43 @@ UniformCode::Summary UniformCode::visit(Block &block) {
   return all;
 }
 
+/// The new barriers rely on each other, so one test serves them all.
+void UniformCode::orderOverlappingParameters() {
+  Effects effects = buffers.getEffects(scope);
+  llvm::erase_if(effects, [&](Effect each) { return !isTested(each.memory); });
+  llvm::SetVector<std::pair<Value, Value>> pairs;
+  for (const Effect &a : effects)
+    for (const Effect &b : effects)
+      if (a.memory != b.memory && buffers.conflict(a, b) &&
+          !pairs.contains({b.memory, a.memory}))
+        pairs.insert({a.memory, b.memory});
+  if (pairs.empty())
+    return;
+
+  testedBarriers.emplace();
+  visitRegions(scope);
+  SmallVector<Operation *> barriers = *std::exchange(testedBarriers, {});
+  if (barriers.empty() || pairs.size() > kMaxAccesses)
+    return;
+  Block &entry = scope->getRegion(0).front();
+  IndexBuilder b(scope->getLoc(), &entry, entry.begin());
+  Value overlap = testOverlap(b, pairs.getArrayRef());
+  for (Operation *barrier : barriers) {
+    b.setInsertionPoint(barrier);
+    barrier->moveBefore(
+        scf::IfOp::create(b, overlap, /*withElseRegion=*/false).thenYield());
+  }
+}
+
 void UniformCode::run(ArrayRef<Operation *> scopes) {
-  for (Operation *scope : scopes) {
+  for (Operation *each : scopes) {
+    scope = each;
     if (!hasCollective(scope))
       continue;
-    entered = {scope};
     Summary summary = visitRegions(scope);
     functions[scope] = std::move(summary);
+    if (options.testsOverlap)
+      orderOverlappingParameters();
   }
   // Guards hide where buffers come from, so they go in last.
   for (Operation *op : guarded)

@@ -4,17 +4,16 @@
 // written as if one thread ran it, yet all threads of a team do. Pure ops and
 // loads are simply repeated by each. What remains to be arranged is that side
 // effects happen once, and that memory accesses of different threads keep the
-// order of the program.
+// order of the program. A barrier that is needed only if two parameters overlap
+// can stand behind a test of their addresses.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef LANEFLOW_LIB_LOWERING_UNIFORMCODE_H
 #define LANEFLOW_LIB_LOWERING_UNIFORMCODE_H
 
-#include "laneflow/Dataflow/FlowGraph.h"
+#include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
-
-#include "llvm/ADT/SetVector.h"
 
 namespace mlir::laneflow {
 
@@ -27,17 +26,17 @@ public:
   struct Options {
     /// Whether the team is one subgroup and not a block.
     bool isSubgroup = false;
-    bool argumentsMayAlias = true;
+    /// Whether to test at run time if parameters overlap, or just assume it.
+    bool testsOverlap = false;
     /// Whether ops that are not collective are left as per-thread code.
     bool keepScalarEffects = false;
     /// Accepts the ops that share their work among the team by themselves.
     function_ref<bool(Operation *)> isCollective;
     function_ref<Owner(Operation *)> getOwner;
-    /// If set, buffers are traced through its junctions and calls.
-    const FlowGraph *graph = nullptr;
   };
 
-  explicit UniformCode(const Options &options) : options(options) {}
+  UniformCode(BufferAnalysis &buffers, const Options &options)
+      : buffers(buffers), options(options) {}
 
   /// Guards side effects and inserts barriers in functions or launches, which
   /// must come with callees first. It erases no op.
@@ -45,13 +44,12 @@ public:
 
 private:
   struct Access {
-    /// Null for any buffer.
-    const void *buffer;
-    bool isArgument, isWrite;
+    Effect effect;
     Owner owner;
 
-    auto tie() const { return std::tie(buffer, isArgument, isWrite, owner); }
-    bool operator==(const Access &other) const { return tie() == other.tie(); }
+    bool operator==(const Access &other) const {
+      return effect == other.effect && owner == other.owner;
+    }
   };
   using Accesses = SmallVector<Access, 4>;
 
@@ -63,21 +61,27 @@ private:
   };
 
   static void add(Accesses &to, ArrayRef<Access> accesses);
-  void addBuffers(Value memory, Access access, Accesses &to);
-  void addEffects(Operation *op, Owner owner, Accesses &to, bool &hasEffects);
+  bool isThreadOwn(Value buffer) const;
+  bool isTested(Value buffer) const;
   bool conflict(ArrayRef<Access> earlier, ArrayRef<Access> later) const;
   bool hasCollective(Operation *op);
 
   Summary visit(Block &block);
   Summary visit(Operation *op);
+  Summary visitCall(Operation *call);
   Summary visitRegions(Operation *op);
+  void orderOverlappingParameters();
   void runOnce(Operation *op);
-  void wait(IndexBuilder &b) const;
+  void wait(IndexBuilder &b);
 
+  BufferAnalysis &buffers;
   Options options;
   DenseMap<Operation *, Summary> functions;
   DenseMap<Operation *, bool> collective;
-  SmallPtrSet<Operation *, 8> entered;
+  Operation *scope = nullptr;
+  /// Set in the second pass over a function, which assumes that parameters
+  /// overlap. It collects the barriers that it adds.
+  std::optional<SmallVector<Operation *>> testedBarriers;
   SmallVector<Operation *> guarded;
 };
 

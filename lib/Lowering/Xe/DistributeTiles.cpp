@@ -135,15 +135,18 @@ static UniformCode::Owner getOwnerOf(Operation *any,
       .Default(UniformCode::Owner());
 }
 
-static LogicalResult distributePart(const CallGraph &calls, const Part &part,
-                                    SymbolTable &symbols) {
-  std::optional<FlowGraph> graph(std::in_place, calls, part,
-                                 XeDistribution::tracks);
-  if (!isTileCode(*graph))
-    return success();
-  int64_t count = surveyWrittenLayouts(*graph).second;
+/// Adds the barriers and guards that a part needs. Nothing if it is no tile
+/// code.
+static FailureOr<std::optional<Workgroups>> synchronize(const CallGraph &calls,
+                                                        const Part &part,
+                                                        BufferAnalysis &buffers,
+                                                        SymbolTable &symbols) {
+  FlowGraph graph(calls, part, XeDistribution::tracks);
+  if (!isTileCode(graph))
+    return std::optional<Workgroups>();
+  int64_t count = surveyWrittenLayouts(graph).second;
   FailureOr<Workgroups> workgroups = Workgroups::find(
-      *graph, {}, count ? OpLevel::Workgroup : OpLevel::Subgroup, count);
+      graph, {}, count ? OpLevel::Workgroup : OpLevel::Subgroup, count);
   if (failed(workgroups))
     return failure();
 
@@ -152,17 +155,15 @@ static LogicalResult distributePart(const CallGraph &calls, const Part &part,
     unit->walk([&](Operation *op) {
       readsLane |= readsThreadId(op) && !isa<gpu::SubgroupIdOp>(op);
     });
-  XeDistribution before(*graph, *workgroups, symbols);
+  XeDistribution before(graph, *workgroups, symbols);
   auto isCollective = [&](Operation *op) { return before.distributes(op); };
   auto getOwner = [&](Operation *op) {
     return getOwnerOf(op, before, workgroups->get(op));
   };
-  UniformCode({!workgroups->anyHasSeveral(), /*argumentsMayAlias=*/false,
-               readsLane, isCollective, getOwner, &*graph})
+  UniformCode(buffers, {!workgroups->anyHasSeveral(), /*testsOverlap=*/true,
+                        readsLane, isCollective, getOwner})
       .run(llvm::to_vector(llvm::reverse(calls.sortTopDown(part))));
-
-  graph.emplace(calls, part, XeDistribution::tracks);
-  return XeDistribution(*graph, *workgroups, symbols).run();
+  return std::optional(std::move(*workgroups));
 }
 
 namespace {
@@ -185,9 +186,21 @@ struct DistributeTilesPass
 
     CallGraph calls(module, XeDistribution::tracks);
     SymbolTable symbols(module);
-    for (const Part &part : calls.getParts())
-      if (failed(distributePart(calls, part, symbols)))
+    BufferAnalysis buffers(module);
+    SmallVector<std::optional<Workgroups>, 0> workgroups;
+    for (const Part &part : calls.getParts()) {
+      auto found = synchronize(calls, part, buffers, symbols);
+      if (failed(found))
         return signalPassFailure();
+      workgroups.push_back(std::move(*found));
+    }
+    for (auto [part, found] : llvm::zip(calls.getParts(), workgroups)) {
+      if (!found)
+        continue;
+      FlowGraph graph(calls, part, XeDistribution::tracks);
+      if (failed(XeDistribution(graph, *found, symbols).run()))
+        return signalPassFailure();
+    }
   }
 };
 } // namespace
