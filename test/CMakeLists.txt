@@ -1,8 +1,22 @@
 find_package(GTest REQUIRED)
 laneflow_executable(laneflow-unit-tests
-  Unit/CostGraphTest.cpp Unit/FrameworkTest.cpp Unit/LayoutTest.cpp
-  LINKS LaneflowLowering LaneflowGenerators GTest::gtest_main)
+  Unit/BuffersTest.cpp Unit/CostGraphTest.cpp Unit/FrameworkTest.cpp Unit/LayoutTest.cpp
+  LINKS LaneflowExecution LaneflowGenerators GTest::gtest_main)
+target_compile_definitions(laneflow-unit-tests PRIVATE LANEFLOW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(laneflow-unit-tests PRIVATE ../analyses/XeLayout)
+
+# Tests put its folder on LD_LIBRARY_PATH, in the place of NVIDIA's driver.
+add_library(LaneflowMockCuda SHARED
+  Runtime/Mock/Contexts.cpp Runtime/Mock/Launches.cpp Runtime/Mock/Memory.cpp
+  Runtime/Mock/Toolkit.cpp)
+set_target_properties(LaneflowMockCuda PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
+target_link_libraries(LaneflowMockCuda PRIVATE LaneflowWarnings)
+target_compile_options(LaneflowMockCuda PRIVATE -fno-sanitize=all)
+find_path(LANEFLOW_CUDA_INCLUDE_DIR cuda.h PATHS /usr/local/cuda ENV CUDA_HOME PATH_SUFFIXES include)
+if(LANEFLOW_CUDA_INCLUDE_DIR)
+  target_include_directories(LaneflowMockCuda SYSTEM PRIVATE ${LANEFLOW_CUDA_INCLUDE_DIR})
+endif()
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME lit COMMAND lit-22 --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR})

@@ -24,6 +24,7 @@ preload = ""
 if "-fsanitize=address" in config.flags:
     find = [config.compiler, "-print-file-name=libclang_rt.asan-x86_64.so"]
     preload = subprocess.check_output(find, text=True).strip()
+    config.available_features.add("asan")
     config.environment["LANEFLOW_PRELOAD"] = preload
     config.environment["LD_LIBRARY_PATH"] = str(Path(preload).parent)
     # libMLIR is not instrumented, so it never clears the marks that LLVM's inline allocators set.
@@ -44,6 +45,7 @@ config.substitutions += [
     ("%cmake", f"cmake -G Ninja -DCMAKE_CXX_COMPILER={config.compiler} '-DCMAKE_CXX_FLAGS={config.flags}'"),
     ("%build", config.build_root),
     ("%inputs", f"{config.test_source_root}/Inputs"),
+    ("%mock", f"env LD_LIBRARY_PATH={config.test_exec_root}/mock:$LD_LIBRARY_PATH"),
     ("%plugin", f"{config.build_root}/lib/LaneflowPlugin.so"),
     # Debian's interpreter is the one that has python3-numpy.
     ("%python", "/usr/bin/python3"),

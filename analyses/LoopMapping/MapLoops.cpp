@@ -121,7 +121,9 @@ struct MapLoopsPass : laneflow::impl::MapLoopsBase<MapLoopsPass> {
                          {printAnalysisOnly, remarks, findings},
                          [&](const InferenceOptions &how) {
                            return mapLoops(getOperation(),
-                                           {policy, chip, reassociate}, how);
+                                           {policy, chip, reassociate, false,
+                                            false, allLoops},
+                                           how);
                          })))
       signalPassFailure();
   }
@@ -153,7 +155,8 @@ LogicalResult laneflow::mapLoops(Operation *root,
       ->loadDialect<gpu::GPUDialect, memref::MemRefDialect, scf::SCFDialect,
                     vector::VectorDialect>();
   OwningOpRef<Operation *> scratch;
-  if (options.policy == Policy::Coalesce && hasOtherParallelLoops(root)) {
+  if ((options.policy == Policy::Coalesce || options.allLoops) &&
+      hasOtherParallelLoops(root)) {
     if (!inference.rewrite) {
       scratch = root->clone();
       root = scratch.get();

@@ -1,6 +1,7 @@
 //===- AssignSwizzles.cpp - The layout of shared buffers ------------------===//
 
 #include "laneflow/SharedLayout/AssignSwizzles.h"
+#include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -26,18 +27,23 @@ public:
       if (!getKernel(use))
         namedByHelpers.insert(use.getNameAttr());
     });
+    findLoneSlices(root);
   }
 
   bool tracks(Type type) const override { return isSharedMemory(type); }
   LogicalResult decide(Job &job) const override;
 
 private:
+  void findLoneSlices(Operation *root);
   bool isOwned(Value buffer) const;
+  int64_t getSpan(ArrayRef<Value> buffers) const;
   LogicalResult plan(const Family &family, SwizzleAnalysis &analysis,
                      Job &job) const;
 
   const Chip &chip;
   DenseSet<Attribute> namedByHelpers;
+  /// Slices whose bytes their kernel reaches by no other name.
+  DenseSet<Value> loneSlices;
 };
 } // namespace
 
@@ -77,6 +83,26 @@ static std::vector<Family> findFamilies(const FlowGraph &graph,
   return families;
 }
 
+void SwizzleInference::findLoneSlices(Operation *root) {
+  llvm::MapVector<Operation *, SmallVector<Value>> slices;
+  root->walk([&](memref::ViewOp view) {
+    if (Slice::of(view) && getKernel(view))
+      slices[getKernel(view)].push_back(view);
+  });
+  if (slices.empty())
+    return;
+  BufferAnalysis buffers(root);
+  for (auto &[kernel, views] : slices) {
+    Effects effects = buffers.getEffects(kernel);
+    for (Value slice : views)
+      if (llvm::none_of(effects, [&](const Effect &effect) {
+            return effect.kind != Effect::Other && effect.memory != slice &&
+                   buffers.mayOverlap(effect.memory, slice);
+          }))
+        loneSlices.insert(slice);
+  }
+}
+
 /// Whether all users of the buffer are in sight, and its alignment can be set.
 bool SwizzleInference::isOwned(Value buffer) const {
   auto type = dyn_cast<MemRefType>(buffer.getType());
@@ -84,26 +110,46 @@ bool SwizzleInference::isOwned(Value buffer) const {
   if (!type || !type.hasStaticShape() || !type.getLayout().isIdentity() ||
       !type.getElementType().isIntOrFloat())
     return false;
+  if (std::optional<Slice> slice = Slice::of(buffer))
+    return slice->begin % kLineBytes == 0 &&
+           (slice->pool.getDefiningOp<gpu::DynamicSharedMemoryOp>() ||
+            isOwned(slice->pool));
   if (auto global = dyn_cast<memref::GetGlobalOp>(owner))
     return !namedByHelpers.contains(global.getNameAttr());
   return isa<memref::AllocOp, memref::AllocaOp>(owner) || isKernel(owner);
 }
 
-/// The bytes of a row, if all buffers agree and a swizzle spans as many; else
-/// 0.
-static int64_t getSpan(ArrayRef<Value> buffers) {
-  auto spans = llvm::map_to_vector(buffers, [](Value buffer) -> int64_t {
+/// The bytes of a row, if all buffers agree and can have a swizzle that spans
+/// as many; else 0.
+int64_t SwizzleInference::getSpan(ArrayRef<Value> buffers) const {
+  auto spans = llvm::map_to_vector(buffers, [&](Value buffer) -> int64_t {
     auto type = cast<MemRefType>(buffer.getType());
     unsigned bits = type.getElementTypeBitWidth();
-    return type.getRank() < 2 || bits < 8 || bits > 64 ||
-                   !llvm::isPowerOf2_32(bits)
-               ? 0
-               : type.getShape().back() * bits / 8;
+    if (type.getRank() < 2 || bits < 8 || bits > 64 ||
+        !llvm::isPowerOf2_32(bits))
+      return 0;
+    int64_t span = type.getShape().back() * bits / 8;
+    std::optional<Slice> slice = Slice::of(buffer);
+    return !slice || (loneSlices.contains(buffer) &&
+                      slice->begin % getAlignment(span) == 0)
+               ? span
+               : 0;
   });
   return llvm::all_equal(spans) &&
                  llvm::is_contained({32, 64, 128}, spans.front())
              ? spans.front()
              : 0;
+}
+
+/// What an earlier run wrote on a copy. The accesses that it re-indexed are no
+/// longer in the family, so the choice stands.
+static std::optional<int64_t> findDecision(const Family &family) {
+  for (Value value : family.values)
+    for (OpOperand &use : value.getUses())
+      if (auto swizzle = use.getOwner()->getAttrOfType<IntegerAttr>(
+              getSwizzleAttrName(use)))
+        return swizzle.getInt();
+  return std::nullopt;
 }
 
 static void planReindexing(Operation *access, unsigned memref, int64_t swizzle,
@@ -127,7 +173,8 @@ LogicalResult SwizzleInference::plan(const Family &family,
                             [&](Value buffer) { return isOwned(buffer); });
   int64_t span =
       owned && !needs.has(Needs::kLinear) ? getSpan(family.buffers) : 0;
-  if (needs.has(Needs::kWgmma) && span != kLineBytes) {
+  std::optional<int64_t> decided = findDecision(family);
+  if (needs.has(Needs::kWgmma) && decided.value_or(span) != kLineBytes) {
     InFlightDiagnostic error =
         emitError(family.buffers.front().getLoc())
         << "wgmma reads this copied buffer, which cannot get the 128-byte "
@@ -144,10 +191,10 @@ LogicalResult SwizzleInference::plan(const Family &family,
   if (!owned)
     return success();
 
-  int64_t swizzle =
+  int64_t swizzle = decided.value_or(
       needs.has(Needs::kWgmma) || (needs.has(Needs::kByColumn) && chip.hasTma)
           ? span
-          : 0;
+          : 0);
   Builder b(family.buffers.front().getContext());
   auto annotate = [&](Operation *op, StringRef name) {
     job.plan.attributes.push_back(

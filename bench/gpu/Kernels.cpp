@@ -1,15 +1,14 @@
 //===- Kernels.cpp - Times compiled kernels on a device -------------------===//
 //
-//
 // Runs the libraries that pack.sh puts beside this program. A kernel's values
-// are checked first. Its time is the median of whole calls on buffers that stay
-// on the device, and the copy that it is compared with is timed the same way.
+// are checked first. Its time is the median over calls on buffers that stay on
+// the device, from events around each launch and copy of a call. The copy that
+// it is compared with is timed the same way.
 //
 //===----------------------------------------------------------------------===//
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <dlfcn.h>
@@ -23,6 +22,8 @@
 
 namespace {
 using Floats = std::vector<float>;
+/// The sizes and then the strides of an array.
+using Layout = std::vector<int64_t>;
 
 struct Problem {
   const char *name;
@@ -31,6 +32,7 @@ struct Problem {
   /// The values of the first elements of the output.
   size_t count;
   std::function<float(size_t)> expect;
+  Layout inputs, output;
   /// For a product, whose inputs are halves.
   double flops = 0;
 };
@@ -58,16 +60,16 @@ private:
   void *handle;
 };
 
-/// The kernels have static shapes, so they read only the pointers and the
-/// offset.
 struct DeviceMatrix {
   template <typename T>
-  DeviceMatrix(const Library &library, const std::vector<T> &values)
+  DeviceMatrix(const Library &library, const std::vector<T> &values,
+               const Layout &layout)
       : library(library) {
     size_t bytes = values.size() * sizeof(T);
     descriptor.allocated = descriptor.aligned = library.call<void *>(
         "mgpuMemAlloc", bytes, Library::kStream, uint8_t(0));
     library.copy(descriptor.aligned, values.data(), bytes);
+    std::copy(layout.begin(), layout.end(), descriptor.sizesAndStrides.begin());
   }
   DeviceMatrix(const DeviceMatrix &) = delete;
   ~DeviceMatrix() {
@@ -77,19 +79,19 @@ struct DeviceMatrix {
   const Library &library;
   struct {
     void *allocated, *aligned;
-    std::array<int64_t, 5> offsetSizesAndStrides;
+    int64_t offset;
+    std::array<int64_t, 4> sizesAndStrides;
   } descriptor{};
 };
 } // namespace
 
-static double getMedianSeconds(const std::function<void()> &run) {
+static double getMedianSeconds(const Library &library,
+                               const std::function<void()> &run) {
   std::array<double, 21> times{};
   for (double &time : times) {
-    auto start = std::chrono::steady_clock::now();
+    library.call("laneflowStartTimer");
     run();
-    time =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-            .count();
+    time = library.call<double>("laneflowStopTimer");
   }
   std::sort(times.begin(), times.end());
   return times[times.size() / 2];
@@ -101,12 +103,15 @@ static bool measure(const Library &library, const Problem &problem,
   Floats output(a.size(), -1);
   size_t bytes = a.size() * sizeof(float);
   auto upload = [&](const Floats &values) {
-    return problem.flops > 0
-               ? DeviceMatrix(library, std::vector<_Float16>(values.begin(),
-                                                             values.end()))
-               : DeviceMatrix(library, values);
+    const Layout &layout = problem.inputs;
+    return problem.flops > 0 ? DeviceMatrix(library,
+                                            std::vector<_Float16>(
+                                                values.begin(), values.end()),
+                                            layout)
+                             : DeviceMatrix(library, values, layout);
   };
-  DeviceMatrix onA = upload(a), onB = upload(b), onOutput(library, output);
+  DeviceMatrix onA = upload(a), onB = upload(b),
+               onOutput(library, output, problem.output);
   auto run = [&] {
     library.call("_mlir_ciface_run", &onA.descriptor, &onB.descriptor,
                  &onOutput.descriptor);
@@ -124,13 +129,13 @@ static bool measure(const Library &library, const Problem &problem,
       return false;
     }
   }
-  double seconds = getMedianSeconds(run);
+  double seconds = getMedianSeconds(library, run);
   if (problem.flops > 0) {
     std::printf("%10.1f %9.1f TFLOP/s\n", seconds * 1e6,
                 problem.flops / seconds / 1e12);
     return true;
   }
-  double copySeconds = getMedianSeconds([&] {
+  double copySeconds = getMedianSeconds(library, [&] {
     library.copy(onOutput.descriptor.aligned, onA.descriptor.aligned, bytes);
   });
   double rate = problem.matrices * double(bytes) / seconds,
@@ -156,21 +161,29 @@ static std::vector<Problem> getProblems(const Floats &a, const Floats &b,
       sum += row(i / side)[k] * b[k * side + i % side];
     return sum;
   };
-  return {{"saxpy", 3, area, [&](size_t i) { return 2 * a[i] + b[i]; }},
-          {"add_row_major", 3, area, add},
-          {"add_col_major", 3, area, add},
-          {"transpose", 2, area, transpose},
-          {"row_sums", 1, side,
-           [=](size_t i) { return std::accumulate(row(i), row(i + 1), 0.F); }},
-          {"sum", 1, 1,
-           [=](size_t) { return std::accumulate(row(0), row(side), 0.F); }},
-          {"matvec", 1, side,
-           [=, &b](size_t i) {
-             return std::inner_product(row(i), row(i + 1), b.data(), 0.F);
-           }},
-          {"tma_copy", 2, area, [&](size_t i) { return a[i]; }},
-          {"tma_transpose", 2, area, transpose},
-          {"tma_gemm", 0, checked, product, 2 * double(area) * double(side)}};
+  auto n = int64_t(side);
+  Layout flat = {n * n, 1}, line = {n, 1}, rows = {n, n, n, 1},
+         columns = {n, n, 1, n};
+  return {
+      {"saxpy", 3, area, [&](size_t i) { return 2 * a[i] + b[i]; }, flat, flat},
+      {"add_row_major", 3, area, add, rows, rows},
+      {"add_col_major", 3, area, add, columns, columns},
+      {"transpose", 2, area, transpose, rows, rows},
+      {"row_sums", 1, side,
+       [=](size_t i) { return std::accumulate(row(i), row(i + 1), 0.F); }, rows,
+       line},
+      {"sum", 1, 1,
+       [=](size_t) { return std::accumulate(row(0), row(side), 0.F); }, flat,
+       line},
+      {"matvec", 1, side,
+       [=, &b](size_t i) {
+         return std::inner_product(row(i), row(i + 1), b.data(), 0.F);
+       },
+       rows, line},
+      {"tma_copy", 2, area, [&](size_t i) { return a[i]; }, rows, rows},
+      {"tma_transpose", 2, area, transpose, rows, rows},
+      {"tma_gemm", 0, checked, product, rows, rows,
+       2 * double(area) * double(side)}};
 }
 
 int main() {

@@ -30,6 +30,13 @@ static bool unite(Buffers &set, ArrayRef<Value> more) {
   return set.size() != before;
 }
 
+bool laneflow::isDynamicSharedMemory(Value value) {
+  auto global = value.getDefiningOp<memref::GetGlobalOp>();
+  return global ? isSharedMemory(global.getType()) &&
+                      global.getType().getNumElements() == 0
+                : value.getDefiningOp<gpu::DynamicSharedMemoryOp>() != nullptr;
+}
+
 std::optional<Slice> Slice::of(Value value) {
   auto view = value.getDefiningOp<memref::ViewOp>();
   if (!view || !isSharedMemory(view.getType()) ||
@@ -222,13 +229,10 @@ Effects BufferAnalysis::getEffects(Operation *op) {
 // Overlap
 //===----------------------------------------------------------------------===//
 
-/// Equal for two names of one allocation. All dynamic shared memory is one,
-/// which is also declared as a global of size 0.
+/// Equal for two names of one allocation.
 static const void *getAllocation(Value buffer) {
   auto global = buffer.getDefiningOp<memref::GetGlobalOp>();
-  if (buffer.getDefiningOp<gpu::DynamicSharedMemoryOp>() ||
-      (global && isSharedMemory(global.getType()) &&
-       global.getType().getNumElements() == 0))
+  if (isDynamicSharedMemory(buffer))
     return nullptr;
   return global ? global.getNameAttr().getAsOpaquePointer()
                 : buffer.getAsOpaquePointer();

@@ -88,7 +88,9 @@ void CallGraph::findSites(Operation *root) {
         continue;
       auto callee = symbols.lookupSymbolIn<FunctionOpInterface>(
           scope, getTargetSymbol(site));
-      if (!callee || callee.isExternal())
+      // A kernel in the LLVM dialect takes the fields of its launch's memrefs.
+      if (!callee || callee.isExternal() ||
+          (isa<gpu::LaunchFuncOp>(site) && !isa<gpu::GPUFuncOp>(*callee)))
         continue;
       callees[site] = callee;
       homes[site] = unit;

@@ -21,6 +21,8 @@ bool Array::supports(Type element) {
 void Array::allocate(size_t bytes) {
   storage = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes, "",
                                                               llvm::Align(128));
+  if (!storage)
+    llvm::report_bad_alloc_error("an array does not fit in memory");
   std::memset(storage->getBufferStart(), 0, bytes);
 }
 

@@ -2,6 +2,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 laneflow_library(Execution
   Array.cpp Check.cpp Entry.cpp Inputs.cpp Jit.cpp Npy.cpp Program.cpp
   Reference/Functions.cpp Reference/TileMemory.cpp Reference/Tiles.cpp
+  Simulator/Accesses.cpp Simulator/Accumulators.cpp Simulator/Proxies.cpp Simulator/Wgmma.cpp
   Simulator/HopperOps.cpp Simulator/Instrument.cpp Simulator/IntelOps.cpp
   Simulator/Memory.cpp
   Simulator/NvidiaOps.cpp Simulator/Scheduler.cpp Simulator/Simulator.cpp

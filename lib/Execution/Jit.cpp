@@ -1,6 +1,7 @@
 //===- Jit.cpp - LLVM-dialect code on this CPU ----------------------------===//
 
 #include "Jit.h"
+#include "laneflow/Execution/Program.h"
 #include "laneflow/Runtime/Runtime.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -30,7 +31,19 @@ static const llvm::StringMap<void *> &getProvided() {
       {"__truncsfbf2", reinterpret_cast<void *>(roundToBF16<float>)},
       {"__truncdfbf2", reinterpret_cast<void *>(roundToBF16<double>)},
       LANEFLOW_PROVIDE(laneflowReserve),
+      LANEFLOW_PROVIDE(laneflowReserveAligned),
       LANEFLOW_PROVIDE(laneflowMap),
+      LANEFLOW_PROVIDE(laneflowReserveOnHost),
+      LANEFLOW_PROVIDE(laneflowMapOnHost),
+      LANEFLOW_PROVIDE(laneflowEnter),
+      LANEFLOW_PROVIDE(laneflowLeave),
+      LANEFLOW_PROVIDE(laneflowFail),
+      LANEFLOW_PROVIDE(laneflowHasFailed),
+      LANEFLOW_PROVIDE(laneflowAllocate),
+      LANEFLOW_PROVIDE(laneflowFree),
+      LANEFLOW_PROVIDE(laneflowEncodeTensorMap),
+      LANEFLOW_PROVIDE(mgpuSetDefaultDevice),
+      LANEFLOW_PROVIDE(mgpuLaunchClusterKernel),
       LANEFLOW_PROVIDE(laneflowRelease),
       LANEFLOW_PROVIDE(mgpuModuleLoad),
       LANEFLOW_PROVIDE(mgpuModuleLoadJIT),
@@ -55,6 +68,10 @@ static const llvm::StringMap<void *> &getProvided() {
       LANEFLOW_PROVIDE(mgpuTensorMapEncodeTiledMemref)};
 #undef LANEFLOW_PROVIDE
   return provided;
+}
+
+bool laneflow::isInRuntime(StringRef name) {
+  return getProvided().contains(name);
 }
 
 /// The JIT would find a missing function only later, and abort.

@@ -28,35 +28,41 @@ static LogicalResult runPasses(ModuleOp module,
   return pm.run(module);
 }
 
-/// Brings the source to the form that inference leaves, without deciding
-/// anything.
-static LogicalResult prepareReference(ModuleOp module,
-                                      const ExecutionOptions &options) {
-  // A copy in a kernel is collective. Each thread makes all of it, while the
-  // others wait.
-  module.walk([](Operation *op) {
-    if (!shared::isCopy(op) || !getKernel(op) ||
-        usesDialect(getKernel(op), "xegpu"))
+/// A copy in a kernel is collective. Each thread makes all of it, while the
+/// others wait.
+static void isolateCopies(gpu::GPUModuleOp kernels) {
+  kernels.walk([](Operation *op) {
+    if (!shared::isCopy(op) ||
+        usesDialect(op->getParentOfType<FunctionOpInterface>(), "xegpu"))
       return;
     OpBuilder b(op);
     gpu::BarrierOp::create(b, op->getLoc());
     b.setInsertionPointAfter(op);
     gpu::BarrierOp::create(b, op->getLoc());
   });
+}
+
+/// Brings the source to the form that inference leaves, without deciding
+/// anything.
+static LogicalResult prepareReference(ModuleOp module,
+                                      const ExecutionOptions &options) {
   auto runBufferization = [&](OpPassManager &passes) {
     return runPasses(module, [&](OpPassManager &pm) { pm = passes; });
   };
   module.getContext()->loadDialect<math::MathDialect, memref::MemRefDialect>();
   if (failed(bufferize(module, runBufferization)) ||
       failed(runPasses(module, [&](OpPassManager &pm) {
+        pm.addPass(createGpuLaunchSinkIndexComputationsPass());
         pm.addPass(createGpuKernelOutliningPass());
         pm.addPass(createSetTarget({options.lowering.chip}));
       })))
     return failure();
-  for (auto kernels : module.getOps<gpu::GPUModuleOp>())
+  for (auto kernels : module.getOps<gpu::GPUModuleOp>()) {
+    isolateCopies(kernels);
     if (failed(computeOnWholeTiles(kernels, options.lowering.opLevel ==
                                                 xe::OpLevel::Subgroup)))
       return failure();
+  }
   return success();
 }
 

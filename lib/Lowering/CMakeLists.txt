@@ -14,14 +14,23 @@ laneflow_library(Lowering
   Nvgpu.cpp
   Partials.cpp
   Pipelines.cpp
-  StageBuffers.cpp
+  SharedSize.cpp
   Threads.cpp
   UniformCode.cpp
+  Copies/AsyncHazards.cpp
+  Copies/CopyPlan.cpp
   Copies/CopyToTma.cpp
+  Copies/Helpers.cpp
   Copies/PlainCopy.cpp
   Copies/TensorCopy.cpp
   Copies/TensorMaps.cpp
   Copies/TmaProtocol.cpp
+  Host/EntryPoints.cpp
+  Host/RuntimeCalls.cpp
+  Host/StageBuffers.cpp
+  Host/StagingPlan.cpp
+  Nvidia/Identifiers.cpp
+  Nvidia/TensorMapParameters.cpp
   Tiles/Conversions.cpp
   Tiles/Distribution.cpp
   Tiles/Reductions.cpp

@@ -6,6 +6,8 @@
 #include "NarrowFloats.h"
 #include "NarrowIndices.h"
 #include "Nvgpu.h"
+#include "Nvidia/TensorMapParameters.h"
+#include "SharedSize.h"
 #include "Xe/OpenCLBuiltins.h"
 #include "laneflow/Lowering/Passes.h"
 
@@ -178,6 +180,8 @@ struct ConvertDeviceCodePass
       numberPrivatePointers(module);
       mendXeVMCalls(module);
     }
+    declareGridConstants(module);
+    packSharedMemory(module);
     return checkConverted(module, chip.name, [&](Operation *op) {
       return !chip.isIntel() && isa<NVVM::NVVMDialect>(op->getDialect());
     });

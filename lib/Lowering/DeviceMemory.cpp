@@ -1,7 +1,8 @@
 //===- DeviceMemory.cpp - Buffers and address spaces in kernels -----------===//
 
 #include "DeviceMemory.h"
-#include "laneflow/Dataflow/CallGraph.h"
+#include "SharedSize.h"
+#include "laneflow/Dataflow/Buffers.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,56 +17,6 @@ static constexpr int64_t kGlobal = 1, kShared = 3, kSpirVGeneric = 4;
 /// Stands for SPIR-V's private space, 0, until memrefs are gone: upstream takes
 /// a memref in space 0 to be global.
 static constexpr int64_t kPrivateStandIn = 5;
-
-static int64_t getBytes(Operation *op, MemRefType type) {
-  // A memref in a memref is a descriptor, of at most this size in practice.
-  constexpr int64_t kDescriptorBytes = 128, kAlignment = 16;
-  Type element = type.getElementType();
-  int64_t bytes = isa<BaseMemRefType>(element) ? kDescriptorBytes
-                  : element.isTF32()
-                      ? 4
-                      : int64_t(DataLayout::closest(op).getTypeSize(element));
-  return type.hasStaticShape()
-             ? llvm::alignTo(type.getNumElements() * bytes, kAlignment)
-             : 0;
-}
-
-int64_t laneflow::countSharedBytes(ArrayRef<Operation *> functions) {
-  int64_t bytes = 0;
-  DenseSet<Attribute> globals;
-  for (Operation *function : functions) {
-    function->walk([&](Operation *op) {
-      if (auto kernel = dyn_cast<gpu::GPUFuncOp>(op))
-        for (Value buffer : kernel.getWorkgroupAttributions())
-          bytes += getBytes(op, cast<MemRefType>(buffer.getType()));
-      auto global = dyn_cast<memref::GetGlobalOp>(op);
-      if ((global ? globals.insert(global.getNameAttr()).second
-                  : isa<memref::AllocOp, memref::AllocaOp>(op)) &&
-          isSharedMemory(op->getResult(0).getType()))
-        bytes += getBytes(op, cast<MemRefType>(op->getResult(0).getType()));
-    });
-  }
-  return bytes;
-}
-
-static LogicalResult checkSharedBytes(gpu::GPUModuleOp module,
-                                      const Chip &chip) {
-  CallGraph calls(module, [](Type) { return false; });
-  for (auto kernel : module.getOps<gpu::GPUFuncOp>()) {
-    llvm::SetVector<Operation *> reached;
-    reached.insert(kernel);
-    for (size_t next = 0; next < reached.size(); ++next)
-      for (Operation *site : calls.getSites(reached[next]))
-        reached.insert(calls.getCallee(site));
-    if (int64_t bytes = countSharedBytes(reached.getArrayRef());
-        bytes > chip.sharedBytes)
-      return emitError(kernel.getLoc())
-             << "kernel @" << kernel.getName() << " needs " << bytes
-             << " bytes of shared memory, but " << chip.name << " allows "
-             << chip.sharedBytes << "; use smaller tiles";
-  }
-  return success();
-}
 
 /// For SPIR-V, upstream would make parameters of them that no launch passes.
 static void allocateAttributions(gpu::GPUFuncOp function) {
@@ -92,12 +43,8 @@ static void allocateAttributions(gpu::GPUFuncOp function) {
 
 /// PTX declares dynamic shared memory as an external array with no size (PTX
 /// ISA, "Array Declarations").
-static LogicalResult declareDynamic(gpu::DynamicSharedMemoryOp op,
-                                    SymbolTable &symbols, const Chip &chip) {
-  if (chip.isIntel())
-    return emitError(op.getLoc())
-           << "'" << op->getName() << "' has no lowering for " << chip.name
-           << "; use a workgroup attribution of a static size";
+static void declareDynamic(gpu::DynamicSharedMemoryOp op,
+                           SymbolTable &symbols) {
   ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
   MemRefType type = MemRefType::Builder(op.getType()).setShape(0);
   StringAttr name = symbols.insert(
@@ -107,18 +54,62 @@ static LogicalResult declareDynamic(gpu::DynamicSharedMemoryOp op,
   op->replaceAllUsesWith(memref::CastOp::create(
       b, op.getType(), memref::GetGlobalOp::create(b, type, name)));
   op.erase();
+}
+
+/// OpenCL has no dynamic shared memory, so it becomes a static buffer that
+/// holds all its slices.
+static LogicalResult sizeDynamic(gpu::GPUModuleOp module, SymbolTable &symbols,
+                                 const Chip &chip) {
+  SmallVector<Operation *> pools;
+  module.walk([&](Operation *op) {
+    if (op->getNumResults() == 1 && isDynamicSharedMemory(op->getResult(0)))
+      pools.push_back(op);
+  });
+  if (pools.empty())
+    return success();
+  int64_t bytes = 1;
+  for (Operation *pool : pools) {
+    for (Operation *user : pool->getUsers()) {
+      std::optional<Slice> slice = isa<memref::ViewOp>(user)
+                                       ? Slice::of(user->getResult(0))
+                                       : std::nullopt;
+      if (!slice)
+        return emitError(user->getLoc())
+               << chip.name
+               << " has no dynamic shared memory; use it only through "
+                  "memref.view with a constant offset and shape, or use a "
+                  "workgroup attribution";
+      bytes = std::max(bytes, slice->end);
+    }
+  }
+  ImplicitLocOpBuilder b(pools.front()->getLoc(), module.getContext());
+  auto type = MemRefType::get(
+      {bytes}, b.getI8Type(), AffineMap(),
+      cast<MemRefType>(pools.front()->getResultTypes()[0]).getMemorySpace());
+  StringAttr name = symbols.insert(memref::GlobalOp::create(
+      b, "shared", b.getStringAttr("private"), type, b.getUnitAttr(), false,
+      b.getI64IntegerAttr(128)));
+  for (Operation *pool : pools) {
+    b.setInsertionPoint(pool);
+    pool->replaceAllUsesWith(memref::GetGlobalOp::create(b, type, name));
+    pool->erase();
+  }
+  for (auto global :
+       llvm::make_early_inc_range(module.getOps<memref::GlobalOp>()))
+    if (isSharedMemory(global.getType()) &&
+        global.getType().getNumElements() == 0)
+      symbols.erase(global);
   return success();
 }
 
 LogicalResult laneflow::placeBuffers(gpu::GPUModuleOp module,
                                      const Chip &chip) {
   SymbolTable symbols(module);
-  auto declare = [&](gpu::DynamicSharedMemoryOp op) {
-    return WalkResult(declareDynamic(op, symbols, chip));
-  };
-  if (failed(checkSharedBytes(module, chip)) ||
-      module.walk(declare).wasInterrupted())
+  if ((chip.isIntel() && failed(sizeDynamic(module, symbols, chip))) ||
+      failed(checkSharedBytes(module, chip)))
     return failure();
+  module.walk(
+      [&](gpu::DynamicSharedMemoryOp op) { declareDynamic(op, symbols); });
   llvm::for_each(module.getOps<gpu::GPUFuncOp>(), allocateAttributions);
   SmallVector<Operation *> buffers, deallocations;
   module.walk([&](Operation *op) {

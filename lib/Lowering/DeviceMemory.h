@@ -9,9 +9,6 @@
 
 namespace mlir::laneflow {
 
-/// The shared memory that these functions declare, with room for alignment.
-int64_t countSharedBytes(ArrayRef<Operation *> functions);
-
 /// Makes each buffer in shared memory a global, and moves stack buffers to the
 /// entry of their function. Fails if a kernel needs more than the chip has.
 LogicalResult placeBuffers(gpu::GPUModuleOp module, const Chip &chip);

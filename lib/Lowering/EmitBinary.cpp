@@ -1,5 +1,6 @@
 //===- EmitBinary.cpp - Converted gpu.modules as binaries -----------------===//
 
+#include "Nvidia/Identifiers.h"
 #include "Xe/SpirV.h"
 #include "laneflow/Lowering/Passes.h"
 
@@ -122,6 +123,7 @@ struct EmitBinaryPass : laneflow::impl::EmitBinaryBase<EmitBinaryPass> {
   }
 
   void runOnOperation() override {
+    makePtxIdentifiers(getOperation());
     for (auto module :
          llvm::make_early_inc_range(getOperation().getOps<gpu::GPUModuleOp>()))
       if (failed(emitBinary(module, format)))

@@ -43,6 +43,19 @@ Extent::Extent(IndexBuilder &b, Value memref)
     metadata.erase();
 }
 
+Extent::Extent(IndexBuilder &b, Value memref, ValueRange indices)
+    : base(memref::ExtractAlignedPointerAsIndexOp::create(b, memref)
+               .getResult()) {
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, memref);
+  Index element = metadata.getConstifiedMixedOffset();
+  for (auto [index, stride] :
+       llvm::zip(indices, metadata.getConstifiedMixedStrides()))
+    element = b.add(element, b.mul(index, stride));
+  int64_t bytes = getElementBytes(metadata, getElementTypeOrSelf(memref));
+  begin = b.mul(element, bytes);
+  end = b.add(begin, bytes);
+}
+
 Value laneflow::testOverlap(IndexBuilder &b,
                             ArrayRef<std::pair<Value, Value>> pairs) {
   DenseMap<Value, std::pair<Index, Index>> ranges;

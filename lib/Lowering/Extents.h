@@ -16,6 +16,8 @@ bool hasExtent(Value value);
 struct Extent {
   /// Computes the extent of a value that has one.
   Extent(IndexBuilder &b, Value memref);
+  /// That of one element.
+  Extent(IndexBuilder &b, Value memref, ValueRange indices);
 
   /// The base pointer, and the bytes from there to the lowest element and past
   /// the highest. They are equal if there is no element.

@@ -3,14 +3,17 @@
 #include "laneflow/Lowering/Host.h"
 #include "Converted.h"
 #include "DeviceMemory.h"
+#include "Host/EntryPoints.h"
 #include "HostExpansions.h"
 #include "Nvgpu.h"
+#include "Nvidia/TensorMapParameters.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -41,7 +44,20 @@ LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name,
                   b.getUnitAttr());
   b.getContext()->loadDialect<func::FuncDialect>();
   auto function = func::FuncOp::create(b, name, kernel.getFunctionType());
-  SymbolTable(module).insert(function);
+  // Only functions are exported, so anything else can give way.
+  SymbolTable symbols(module);
+  Operation *namesake = symbols.lookup(name);
+  if (namesake &&
+      (!isa<func::FuncOp>(namesake) ||
+       (cast<func::FuncOp>(namesake).isPrivate() &&
+        !cast<func::FuncOp>(namesake).isExternal())) &&
+      failed(symbols.renameToUnique(namesake, &symbols)))
+    return failure();
+  if (symbols.insert(function) != name)
+    emitWarning(kernel.getLoc())
+        << "another function is called @" << name
+        << ", so this kernel is exported as @" << function.getName()
+        << "; rename one of them";
   b.setInsertionPointToEnd(function.addEntryBlock());
   auto size =
       llvm::map_to_vector(sizes, [&](int64_t each) { return b.value(each); });
@@ -64,11 +80,7 @@ static void buildConversion(OpPassManager &pm) {
 
 LogicalResult laneflow::convertHostCode(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  for (auto function : module.getOps<func::FuncOp>())
-    if (function.isPublic())
-      function->setAttr(LLVM::LLVMDialect::getEmitCWrapperAttrName(),
-                        UnitAttr::get(context));
-
+  EntryPoints entryPoints(module);
   auto runPasses = [&](OpPassManager &passes) {
     PassManager pm(context);
     static_cast<OpPassManager &>(pm) = passes;
@@ -76,12 +88,18 @@ LogicalResult laneflow::convertHostCode(ModuleOp module) {
   };
   if (failed(expandHostCode(module, runPasses)))
     return failure();
+  context->loadDialect<LLVM::LLVMDialect, scf::SCFDialect>();
+  entryPoints.convertAsserts();
   numberMemorySpaces(module, /*defaultIsGeneric=*/false);
   OpPassManager passes;
   buildConversion(passes);
   if (failed(convertNvgpu(module, runPasses)) || failed(runPasses(passes)))
     return failure();
-  return checkConverted(module, "the host", [](Operation *op) {
-    return isa<gpu::BinaryOp, gpu::LaunchFuncOp>(op);
-  });
+  if (failed(checkConverted(module, "the host", [](Operation *op) {
+        return isa<gpu::BinaryOp, gpu::LaunchFuncOp>(op);
+      })))
+    return failure();
+  encodeTensorMapsInPlace(module);
+  entryPoints.finish();
+  return success();
 }

@@ -3,6 +3,7 @@
 #include "Nvgpu.h"
 #include "Converted.h"
 #include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -10,18 +11,27 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
+Operation *laneflow::findUnsupported(Operation *root, const Chip &chip) {
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    if (isa<nvgpu::WarpgroupMmaOp>(op)
+            ? chip.name != "sm_90a"
+            : !chip.hasTma &&
+                  isa<nvgpu::TmaAsyncLoadOp, nvgpu::TmaAsyncStoreOp,
+                      gpu::ClusterIdOp, gpu::ClusterDimOp,
+                      gpu::ClusterBlockIdOp, gpu::ClusterDimBlocksOp>(op))
+      found = found ? found : op;
+  });
+  return found;
+}
+
 LogicalResult laneflow::checkInstructions(Operation *module, const Chip &chip) {
-  auto check = [&](Operation *op) -> WalkResult {
-    bool isWgmma = isa<nvgpu::WarpgroupMmaOp>(op);
-    if (isWgmma ? chip.name == "sm_90a"
-                : chip.hasTma ||
-                      !isa<nvgpu::TmaAsyncLoadOp, nvgpu::TmaAsyncStoreOp>(op))
-      return WalkResult::advance();
-    return emitError(op->getLoc())
-           << chip.name << " has no '" << op->getName() << "'; compile for "
-           << (isWgmma ? "sm_90a" : "sm_90 or sm_90a");
-  };
-  return failure(module->walk(check).wasInterrupted());
+  Operation *op = findUnsupported(module, chip);
+  if (!op)
+    return success();
+  return emitError(op->getLoc())
+         << chip.name << " has no '" << op->getName() << "'; compile for "
+         << (isa<nvgpu::WarpgroupMmaOp>(op) ? "sm_90a" : "sm_90 or sm_90a");
 }
 
 /// Upstream knows narrow integers only as unsigned ones.

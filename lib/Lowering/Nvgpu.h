@@ -8,7 +8,10 @@
 #include "mlir/Pass/PassManager.h"
 
 namespace mlir::laneflow {
-/// Reports the first op that needs a later chip.
+/// The first op under `root` that needs a later chip, or null.
+Operation *findUnsupported(Operation *root, const Chip &chip);
+
+/// Reports that op.
 LogicalResult checkInstructions(Operation *module, const Chip &chip);
 
 /// Converts the nvgpu ops of host or device code, if it has any. Tensor maps

@@ -21,8 +21,9 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   pm.addPass(createSetTarget(target));
   pm.addPass(createCopyToTma({options.stages}, options.findings));
   pm.addPass(createExposeLoops());
-  pm.addPass(createMapLoops({options.policy, "", options.reassociate},
-                            options.findings));
+  MapLoopsOptions mapping{options.policy, "", options.reassociate};
+  mapping.allLoops = true;
+  pm.addPass(createMapLoops(mapping, options.findings));
   pm.addPass(createLoopsToLaunch());
   pm.addPass(createGpuLaunchSinkIndexComputationsPass());
   pm.addPass(createGpuKernelOutliningPass());
@@ -34,6 +35,7 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
 }
 
 void laneflow::buildDevicePipeline(OpPassManager &pm) {
+  pm.addPass(createTensorMapsByValue());
   OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
   device.addPass(createDistributeTiles());
   device.addPass(createConvertDeviceCode());

@@ -2,7 +2,8 @@
 find_path(LANEFLOW_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED
   DOC "The OpenCL headers, from Debian's opencl-c-headers")
 add_library(LaneflowRuntime STATIC
-  CudaDevice.cpp Mirrors.cpp OpenCLDevice.cpp Runtime.cpp SpirVSignature.cpp)
+  Calls.cpp CudaDevice.cpp Mirrors.cpp OpenCLDevice.cpp Runtime.cpp Session.cpp
+  SpirVSignature.cpp Staging.cpp TensorMaps.cpp View.cpp)
 laneflow_publish(LaneflowRuntime Runtime)
 set_target_properties(LaneflowRuntime PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -1,38 +1,61 @@
-//===- Mirrors.h - Device copies of host memory ---------------------------===//
+//===- Mirrors.h - Copies of memory on the other side of the bus ----------===//
 
 #ifndef LANEFLOW_LIB_RUNTIME_MIRRORS_H
 #define LANEFLOW_LIB_RUNTIME_MIRRORS_H
 
 #include "laneflow/Runtime/Device.h"
 #include <map>
+#include <vector>
 
 namespace mlir::laneflow::runtime {
 
 class Mirrors {
 public:
-  explicit Mirrors(Device &device) : device(device) {}
+  /// Where the mirrors are. The memory that they stand for is their *home*.
+  enum class Side : uint8_t { Device, Host };
 
-  void reserve(char *host, size_t bytes);
-  /// The device address of a byte in a reserved range.
-  char *map(char *host, bool isWritten);
-  /// Brings the host's bytes up to date, unless they are about to be freed, and
-  /// unless they are only read, forgets the mirrors.
-  void release(char *host, size_t bytes, int64_t use);
+  Mirrors(Device &device, Side side) : device(device), side(side) {}
+
+  void reserve(char *home, size_t bytes);
+  /// Asks the next round of `map` for this alignment.
+  void align(char *home, size_t alignment) {
+    demands.push_back({home, alignment});
+  }
+  /// The mirror's address of a byte in a reserved range.
+  char *map(char *home, bool isWritten);
+  /// Brings the home up to date, unless it is about to be freed, and unless it
+  /// is only read, forgets the mirrors.
+  void release(char *home, size_t bytes, int64_t use);
 
 private:
+  static constexpr size_t kMaxAlignment = 128;
+
   struct Mirror {
     size_t bytes;
-    /// Null until the range is mapped.
+    /// Null until the range is mapped. The range starts `shift` bytes in.
     char *allocation = nullptr;
+    size_t shift = 0;
     bool isNewer = false;
   };
   using Ranges = std::map<char *, Mirror>;
 
-  Ranges::iterator findFirstFrom(char *host);
+  struct Demand {
+    char *home;
+    size_t alignment;
+  };
+
+  Ranges::iterator findFirstFrom(char *home);
+  bool suits(const char *home, size_t bytes, size_t shift) const;
+  void fill(char *home, Mirror &mirror);
+  void writeBack(char *home, Mirror &mirror);
+  void discard(Mirror &mirror);
 
   Device &device;
+  Side side;
   /// Disjoint, by their first byte.
   Ranges ranges;
+  std::vector<Demand> demands;
+  bool isMapping = false;
 };
 
 } // namespace mlir::laneflow::runtime

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <fstream>
 #include <list>
+#include <utility>
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -37,9 +38,11 @@ public:
     }
     context = LANEFLOW_CL(clCreateContext, nullptr, 1, &device, nullptr,
                           nullptr, &status);
+    std::array<cl_queue_properties, 3> properties = {
+        CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
     if (context)
       queue = LANEFLOW_CL(clCreateCommandQueueWithProperties, context, device,
-                          nullptr, &status);
+                          properties.data(), &status);
   }
 
   void *loadModule(std::string_view image) override {
@@ -63,7 +66,7 @@ public:
     LANEFLOW_CL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG,
                 size, log.data(), nullptr);
     fail("the OpenCL device '" + getInfo(device, CL_DEVICE_NAME) +
-         "' cannot build the kernels; block I/O and dpas need an Intel GPU\n" +
+         "' cannot build the kernels" + findMissingExtension(image) + "\n" +
          log.substr(0, log.find('\0')));
     return nullptr;
   }
@@ -99,7 +102,7 @@ public:
     }
     if (!hasFailed())
       LANEFLOW_CL(clEnqueueNDRangeKernel, queue, kernel, 3, nullptr, all.data(),
-                  local.data(), 0, nullptr, nullptr);
+                  local.data(), 0, nullptr, addEvent());
   }
 
   void synchronize() override { LANEFLOW_CL(clFinish, queue); }
@@ -121,7 +124,27 @@ public:
 
   void copy(void *to, const void *from, size_t bytes) override {
     LANEFLOW_CL(clEnqueueSVMMemcpy, queue, CL_TRUE, to, from, bytes, 0, nullptr,
-                nullptr);
+                addEvent());
+  }
+
+  void startTimer() override { isTiming = true; }
+
+  double stopTimer() override {
+    synchronize();
+    double seconds = 0;
+    for (cl_event event : std::exchange(events, {})) {
+      if (!event)
+        continue;
+      cl_ulong start = 0, end = 0;
+      LANEFLOW_CL(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START,
+                  sizeof(start), &start, nullptr);
+      LANEFLOW_CL(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END,
+                  sizeof(end), &end, nullptr);
+      LANEFLOW_CL(clReleaseEvent, event);
+      seconds += double(end - start) / 1e9;
+    }
+    isTiming = false;
+    return seconds;
   }
 
 private:
@@ -133,6 +156,22 @@ private:
     cl_kernel kernel;
     std::vector<uint32_t> sizes;
   };
+
+  cl_event *addEvent() { return isTiming ? &events.emplace_back() : nullptr; }
+
+  /// The end of a message, if a built-in of the module is why it did not build.
+  std::string findMissingExtension(std::string_view image) const {
+    std::string offered = getInfo(device, CL_DEVICE_EXTENSIONS);
+    for (auto [builtIn, extension] :
+         {std::pair("intel_sub_group_2d_block",
+                    "cl_intel_subgroup_2d_block_io"),
+          {"matrix_mad", "cl_intel_subgroup_matrix_multiply_accumulate"}})
+      if (image.find(builtIn) != std::string::npos &&
+          offered.find(extension) == std::string::npos)
+        return std::string("; they need ") + extension +
+               ", which Intel's GPUs have";
+    return ". Its compiler says:";
+  }
 
   /// A function gives its status either as its result or through `&status`.
   template <typename ResultT, typename... Parameters, typename... Args>
@@ -150,7 +189,7 @@ private:
 
   /// Empty if the device is too old to know the question.
   std::string getInfo(cl_device_id candidate, cl_device_info what) const {
-    std::array<char, 1024> text{};
+    std::array<char, 16384> text{};
     if (auto *get = driver.find<decltype(clGetDeviceInfo)>("clGetDeviceInfo"))
       get(candidate, what, text.size() - 1, text.data(), nullptr);
     return text.data();
@@ -184,6 +223,8 @@ private:
   cl_command_queue queue = nullptr;
   std::list<Module> modules;
   std::list<Kernel> kernels;
+  bool isTiming = false;
+  std::vector<cl_event> events;
 };
 } // namespace
 

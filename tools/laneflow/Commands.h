@@ -10,7 +10,7 @@ namespace mlir::laneflow::driver {
 
 /// A failure is reported before it is returned.
 LogicalResult compile(ModuleOp module, const LoweringOptions &options,
-                      StringRef output);
+                      StringRef output, ArrayRef<int64_t> grid);
 
 /// Whether `compile` knows what to write for this file name.
 bool isKnownOutput(StringRef output);

@@ -4,6 +4,7 @@
 #include "Output.h"
 #include "laneflow/Lowering/Host.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
@@ -33,14 +34,35 @@ static LogicalResult runPasses(ModuleOp module,
 
 /// A library exports a launcher for each kernel that its own code does not
 /// launch.
-static LogicalResult addLaunchers(ModuleOp module) {
+static LogicalResult addLaunchers(ModuleOp module, ArrayRef<int64_t> grid) {
   CallGraph calls(module, [](Type) { return false; });
-  for (Operation *unit : calls.getUnits())
-    if (auto kernel = dyn_cast<gpu::GPUFuncOp>(unit);
-        kernel && kernel.isKernel() && calls.getCallers(unit).empty() &&
-        failed(addLauncher(kernel, kernel.getName())))
+  bool addedAny = false;
+  for (Operation *unit : calls.getUnits()) {
+    auto kernel = dyn_cast<gpu::GPUFuncOp>(unit);
+    if (!kernel || !kernel.isKernel() || !calls.getCallers(unit).empty())
+      continue;
+    if (failed(addLauncher(kernel, kernel.getName(), grid)))
       return failure();
+    addedAny = true;
+  }
+  if (!grid.empty() && !addedAny)
+    return emitError(module.getLoc()) << "host code launches every kernel with "
+                                         "its own grid; leave --grid out";
   return success();
+}
+
+/// Checked before any work, and in the driver's own terms.
+static LogicalResult checkSuffix(ModuleOp module, StringRef target,
+                                 StringRef suffix) {
+  const Chip *chip =
+      lookupChip(target.empty() ? getDeclaredChip(module) : target);
+  if (!chip || chip->isIntel() == (suffix == "spv"))
+    return success();
+  return fail("a ." + suffix + " file cannot hold code for " + chip->name +
+              "; end the output in " +
+              (chip->isIntel() ? ".spv" : ".ptx or .cubin") +
+              ", or choose --target from " +
+              listChips(chip->isIntel() ? Vendor::Nvidia : Vendor::Intel));
 }
 
 /// Code for any CPU of this architecture.
@@ -70,6 +92,20 @@ static LogicalResult emitObject(ModuleOp module, StringRef path) {
       OutputFile{path.str(), [&](raw_ostream &file) { file << object; }});
 }
 
+/// The library would link, and then fail to load.
+static LogicalResult checkRuntimeCalls(ModuleOp module) {
+  WalkResult result = module.walk([](LLVM::CallOp call) -> WalkResult {
+    StringRef name = call.getCallee().value_or("");
+    if (!name.starts_with("mgpu") || isInRuntime(name))
+      return WalkResult::advance();
+    return emitError(call.getLoc())
+           << "this op needs " << name
+           << ", which Laneflow's runtime lacks; compile to .mlir, and link "
+              "that with MLIR's own GPU runtime";
+  });
+  return failure(result.wasInterrupted());
+}
+
 /// Links the runtime in, so that the library needs nothing of Laneflow's.
 static FailureOr<std::string> linkLibrary(ModuleOp module) {
   namespace fs = llvm::sys::fs;
@@ -88,7 +124,7 @@ static FailureOr<std::string> linkLibrary(ModuleOp module) {
     return fail("cannot create a temporary file; set TMPDIR to a folder that "
                 "can be written");
   llvm::FileRemover removeObject(object), removeLibrary(library);
-  if (failed(emitObject(module, object)))
+  if (failed(checkRuntimeCalls(module)) || failed(emitObject(module, object)))
     return failure();
   if (llvm::sys::ExecuteAndWait(*compiler,
                                 {*compiler, "-shared", "-o", library, object,
@@ -103,12 +139,13 @@ static FailureOr<std::string> linkLibrary(ModuleOp module) {
 }
 
 LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given,
-                              StringRef output) {
+                              StringRef output, ArrayRef<int64_t> grid) {
   StringRef suffix = llvm::sys::path::extension(output).drop_front();
   bool isLibrary = suffix == "so", isImage = !isLibrary && suffix != "mlir";
   LoweringOptions options = given;
   options.mergeModules = isImage;
-  if ((isLibrary && failed(addLaunchers(module))) ||
+  if ((isImage && failed(checkSuffix(module, options.chip, suffix))) ||
+      (isLibrary && failed(addLaunchers(module, grid))) ||
       failed(runPasses(module, [&](OpPassManager &pm) {
         buildInferencePipeline(pm, options);
       })))

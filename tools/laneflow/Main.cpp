@@ -4,7 +4,9 @@
 #include "Input.h"
 #include "Output.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -62,7 +64,11 @@ struct CommandLine {
       "entry", cl::sub(calling), cl::value_desc("name"),
       cl::desc("The function or kernel; by default the only public one")};
   cl::list<int64_t> grid{
-      "grid", cl::sub(calling), cl::CommaSeparated, cl::value_desc("X,Y,Z"),
+      "grid",
+      cl::sub(calling),
+      cl::sub(compile),
+      cl::CommaSeparated,
+      cl::value_desc("X,Y,Z"),
       cl::desc("The grid of a kernel; by default its known_grid_size")};
   cl::list<std::string> arguments{"arg", cl::sub(calling),
                                   cl::value_desc("file.npy or number"),
@@ -108,6 +114,13 @@ static LogicalResult checkUsage(const CommandLine &options) {
   if (!options.grid.empty() &&
       (options.grid.size() != 3 || *llvm::min_element(options.grid) < 1))
     return fail("--grid takes three positive numbers, as in --grid 4,2,1");
+  if (options.compile && !options.grid.empty() &&
+      !StringRef(options.output).ends_with(".so"))
+    return fail("only a .so launches its kernels; leave --grid out");
+  for (StringRef output : {StringRef(options.output), StringRef(options.html)})
+    if (llvm::sys::fs::equivalent(options.input, output))
+      return fail("'" + output +
+                  "' is the input, and would be replaced; name another output");
   if (!(options.timeout > 0))
     return fail("--timeout takes a positive number of seconds");
   return success();
@@ -128,7 +141,7 @@ static LogicalResult dispatch(const CommandLine &options) {
                            options.policy,      options.opLevel,
                            options.reassociate, options.stages};
   if (options.compile)
-    return compile(*module, lowering, options.output);
+    return compile(*module, lowering, options.output, options.grid);
   if (options.explain)
     return explain(*module, getSourceText(sources), lowering,
                    {options.json, options.value,
@@ -154,10 +167,20 @@ static LogicalResult dispatch(const CommandLine &options) {
                options.json);
 }
 
+/// Allocates nothing.
+static void reportOutOfMemory(void *, const char *, bool) {
+  llvm::errs() << "laneflow: error: out of memory. The simulator takes up to 7 "
+                  "times the size of the arrays; use smaller ones, or allow "
+                  "the process more memory\n";
+  llvm::sys::RunInterruptHandlers();
+  std::_Exit(kBadInput);
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("This is a bug in Laneflow. Please report it with the "
                         "input and this output.\n");
+  llvm::install_bad_alloc_error_handler(reportOutOfMemory);
   cl::HideUnrelatedOptions(ArrayRef<const cl::OptionCategory *>());
   CommandLine options;
   cl::SetVersionPrinter([](raw_ostream &os) {

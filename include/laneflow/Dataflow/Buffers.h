@@ -77,6 +77,10 @@ private:
   mutable SymbolTableCollection symbols;
 };
 
+/// Whether this is all of dynamic shared memory, which may also be declared as
+/// a global of size 0.
+bool isDynamicSharedMemory(Value value);
+
 /// A `memref.view` with a constant place and size in a buffer of shared memory.
 struct Slice {
   /// Nothing if `value` is no such view.

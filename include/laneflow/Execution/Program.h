@@ -28,6 +28,9 @@ struct ExecutionOptions {
   Heartbeat *heartbeat = nullptr;
 };
 
+/// Whether Laneflow's runtime has a function of this name.
+bool isInRuntime(StringRef name);
+
 class Program {
 public:
   /// Compiles a copy of `source` as `laneflow compile` would. Null after an

@@ -73,6 +73,9 @@ public:
   void *getKernel(void *module, const std::string &name) override;
   void launch(void *kernel, runtime::Dim3 grid, runtime::Dim3 block,
               int32_t sharedBytes, void **parameters) override;
+  void launchClusters(void *kernel, runtime::Dim3 cluster, runtime::Dim3 grid,
+                      runtime::Dim3 block, int32_t sharedBytes,
+                      void **parameters) override;
   void synchronize() override {}
   void *allocate(size_t bytes) override;
   void release(void *memory) override;

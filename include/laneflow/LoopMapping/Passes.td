@@ -31,7 +31,9 @@ def MapLoops : Pass<"laneflow-map-loops"> {
     Option<"printAnalysisOnly", "print-analysis-only", "bool", "false",
            "Print strides and mappings, and leave the IR untouched">,
     Option<"remarks", "remarks", "bool", "false",
-           "Emit each decision and its grounds as a remark">
+           "Emit each decision and its grounds as a remark">,
+    Option<"allLoops", "all-loops", "bool", "false",
+           "Take scf.forall and affine.parallel under every policy, as the pipelines do">
   ];
 }
 

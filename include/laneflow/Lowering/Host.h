@@ -13,13 +13,14 @@ namespace mlir::laneflow {
 LogicalResult addLauncher(gpu::GPUFuncOp kernel, StringRef name,
                           ArrayRef<int64_t> grid = {});
 
-/// Makes launches take device mirrors of host buffers, and tells the runtime
-/// before the host touches a buffer again. Kernels must be outlined but not yet
-/// converted, as their code says which buffers they write.
+/// Makes launches take device mirrors of host buffers, and host code take host
+/// mirrors of device buffers. Kernels must be outlined but not yet converted,
+/// as their code says which buffers they write.
 void stageBuffers(ModuleOp module);
 
 /// Takes host code to the LLVM dialect, once its kernels are binaries. Public
-/// functions get MLIR's C interface, `_mlir_ciface_<name>`.
+/// functions get MLIR's C interface, `_mlir_ciface_<name>`, which checks its
+/// descriptors and returns on an error.
 LogicalResult convertHostCode(ModuleOp module);
 
 } // namespace mlir::laneflow

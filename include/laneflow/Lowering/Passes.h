@@ -40,8 +40,8 @@ LogicalResult bufferize(ModuleOp module,
 /// Infers and writes mappings and layouts, and outlines the kernels.
 void buildInferencePipeline(OpPassManager &pm, const LoweringOptions &options);
 
-/// Follows inference. Takes device code to the LLVM dialect, and leaves host
-/// code as it is.
+/// Follows inference. Takes device code to the LLVM dialect. Host code stays as
+/// it is, but for passing tensor maps by value.
 void buildDevicePipeline(OpPassManager &pm);
 
 /// Registers every Laneflow pass, and the pipelines `laneflow-lower-to-xe` and

@@ -22,6 +22,9 @@ def CopyToTma : Pass<"laneflow-copy-to-tma", "::mlir::ModuleOp"> {
     global and shared memory it becomes a TMA load or store, with the swizzle
     that the buffer's readers need. Any other becomes loads and stores, with a
     remark that gives the reason.
+
+    TMA copies and wgmma, also those written by hand in the nvgpu dialect, get
+    the proxy fences and the waits that they need.
   }];
   let options = [
     Option<"stages", "stages", "unsigned", "0",
@@ -63,6 +66,15 @@ def LoopsToLaunch : Pass<"laneflow-loops-to-launch", "::mlir::ModuleOp"> {
 
 def MergeGPUModules : Pass<"laneflow-merge-gpu-modules", "::mlir::ModuleOp"> {
   let summary = "Move all kernels into one gpu.module, to give one binary";
+}
+
+def TensorMapsByValue : Pass<"laneflow-tensor-maps-by-value", "::mlir::ModuleOp"> {
+  let summary = "Pass tensor maps to kernels as `__grid_constant__` parameters";
+  let description = [{
+    Each such parameter becomes the 128 bytes of the map, which the kernel casts
+    back and `laneflow-convert-device-code` turns into an address.
+  }];
+  let dependentDialects = ["LLVM::LLVMDialect"];
 }
 
 def DistributeTiles : Pass<"laneflow-distribute-tiles", "::mlir::gpu::GPUModuleOp"> {

@@ -44,19 +44,31 @@ public:
   virtual void release(void *memory) = 0;
   /// Either side may be on the host. It is complete on return.
   virtual void copy(void *to, const void *from, size_t bytes) = 0;
-  /// Whether the program itself got this address from the driver.
+  /// Whether this is device memory, though the runtime did not allocate it.
   virtual bool isForeign(const void *address) { return false; }
 
   static constexpr size_t kTensorMapBytes = 128;
   /// Fills `kTensorMapBytes` of host memory.
   virtual void encode(const TensorMap &map, void *encoded);
+
+  /// As `launch`, with the blocks of the grid grouped into clusters.
+  virtual void launchClusters(void *kernel, Dim3 cluster, Dim3 grid, Dim3 block,
+                              int32_t sharedBytes, void **parameters);
+  /// Whether kernels can use this memory, which another device allocated.
+  virtual bool reaches(const void *address) { return false; }
+
+  /// Between the two, the device's own clock times each launch and copy. The
+  /// second returns their sum in seconds.
+  virtual void startTimer();
+  virtual double stopTimer() { return 0; }
 };
 
 /// Records an error, unless one is pending already.
 void fail(const std::string &message);
 bool hasFailed();
 
-/// Null, after `fail`, if the driver or a device is missing.
+/// Null, after `fail`, if the driver or a device is missing. CUDA uses the
+/// thread's current context, or else the primary one of device 0.
 std::unique_ptr<Device> openCuda();
 std::unique_ptr<Device> openOpenCL();
 

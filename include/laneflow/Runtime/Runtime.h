@@ -21,16 +21,47 @@ extern "C" {
 /// The first error since the previous call, or null. Valid until the next call.
 const char *laneflowTakeError(void);
 
+/// Between the two, the device's own clock times each launch and copy. The
+/// second returns their sum in seconds.
+void laneflowStartTimer(void);
+double laneflowStopTimer(void);
+
+/// Brackets a call from outside. `signature` describes the memrefs that
+/// `descriptors` point to (see Signature.h). Unless the first returns 0, the
+/// call is refused. If the call failed and `mayFree` is set, the second frees
+/// what the call has allocated.
+int32_t laneflowEnter(const char *function, const int64_t *signature,
+                      void *const *descriptors);
+void laneflowLeave(int32_t mayFree);
+
+/// Host code returns as soon as it sees an error.
+void laneflowFail(const char *message);
+int32_t laneflowHasFailed(void);
+
+/// `malloc` and `free`, for host code.
+void *laneflowAllocate(size_t bytes);
+void laneflowFree(void *memory);
+
 /// Host memory that kernels use gets a mirror on the device, which lives until
 /// the host touches the memory again. Before a launch, host code reserves every
 /// range, so that ranges which overlap share a mirror, and then maps each.
 /// Memory that is already the device's passes through.
 void laneflowReserve(void *host, int64_t bytes);
 void *laneflowMap(void *host, int64_t isWritten);
+/// Reserves the bytes from `begin` to `end` after `base`, for a kernel that
+/// needs `base` to be a multiple of `alignment`, which is at most 128.
+void laneflowReserveAligned(void *base, int64_t begin, int64_t end,
+                            int64_t alignment);
+
+/// The same the other way round: device memory that host code touches gets a
+/// mirror on the host. Host memory is released, and passes through.
+void laneflowReserveOnHost(void *first, int64_t bytes, int64_t isWritten);
+void *laneflowMapOnHost(void *first, int64_t isWritten);
 
 // NOLINTNEXTLINE(performance-enum-size): C has no base types for enums.
 enum { kLaneflowRead = 0, kLaneflowWrite = 1, kLaneflowFree = 2 };
-/// Makes a range safe for the host to read, write or free; null for all memory.
+/// Makes a range safe to read, write or free in its own place; null for all
+/// memory.
 void laneflowRelease(void *host, int64_t bytes, int64_t use);
 
 void *mgpuModuleLoad(const void *data, size_t bytes);
@@ -41,6 +72,15 @@ void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY,
                       intptr_t gridZ, intptr_t blockX, intptr_t blockY,
                       intptr_t blockZ, int32_t sharedBytes, void *stream,
                       void **parameters, void **extra, size_t numParameters);
+
+void mgpuLaunchClusterKernel(void *function, intptr_t clusterX,
+                             intptr_t clusterY, intptr_t clusterZ,
+                             intptr_t gridX, intptr_t gridY, intptr_t gridZ,
+                             intptr_t blockX, intptr_t blockY, intptr_t blockZ,
+                             int32_t sharedBytes, void *stream,
+                             void **parameters, void **extra);
+/// Chooses the CUDA device for calls that have no argument in device memory.
+void mgpuSetDefaultDevice(int32_t ordinal);
 
 void *mgpuStreamCreate(void);
 void mgpuStreamDestroy(void *stream);
@@ -67,6 +107,11 @@ void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor,
                                      int64_t dataType, int64_t interleave,
                                      int64_t swizzle, int64_t l2Promotion,
                                      int64_t fill, int64_t *box);
+/// The same, into 128 bytes of host memory.
+void laneflowEncodeTensorMap(void *map, int64_t rank, void *descriptor,
+                             int64_t dataType, int64_t interleave,
+                             int64_t swizzle, int64_t l2Promotion, int64_t fill,
+                             int64_t *box);
 
 #ifdef __cplusplus
 }

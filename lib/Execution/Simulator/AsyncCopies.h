@@ -1,9 +1,9 @@
-//===- AsyncCopies.h - TMA copies that are under way ----------------------===//
-//
+//===- AsyncCopies.h - TMA and wgmma that are under way -------------------===//
 //
 // A load changes shared memory only when its mbarrier's phase is seen to be
 // complete. Until a thread has waited for a copy, or has passed a barrier with
-// one that has, its accesses to that memory race with the copy.
+// one that has, its accesses to that memory race with the copy. Writes to the
+// operands of a wgmma race with it in the same way.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,6 +12,7 @@
 
 #include "Memory.h"
 #include "laneflow/Runtime/Device.h"
+#include "llvm/ADT/BitVector.h"
 #include <bitset>
 #include <functional>
 
@@ -48,6 +49,34 @@ struct AsyncCopy {
   std::bitset<1024> waiters;
 };
 
+/// What one warp's part of a wgmma reads of one operand.
+struct OperandRead {
+  const Site *site;
+  /// A bit for each 16 bytes from `begin` on.
+  const char *begin;
+  llvm::BitVector chunks;
+  unsigned warp;
+  /// Counted from 1.
+  int64_t group;
+  std::bitset<1024> waiters;
+
+  bool touches(const char *address, size_t bytes) const {
+    auto clamp = [&](ptrdiff_t chunk) {
+      return unsigned(std::clamp<ptrdiff_t>(chunk, 0, chunks.size()));
+    };
+    return chunks.find_first_in(clamp((address - begin) >> 4),
+                                clamp((address + bytes + 15 - begin) >> 4)) >=
+           0;
+  }
+};
+
+/// The wgmma groups of one thread.
+struct ProductGroups {
+  int64_t committed = 0, complete = 0;
+  /// Whether it has passed a `wgmma.fence`.
+  bool isFenced = false;
+};
+
 struct AsyncCopies {
   /// The copy that an access of `thread` races with, or null.
   const AsyncCopy *findRace(const char *address, size_t bytes, Access access,
@@ -59,15 +88,26 @@ struct AsyncCopies {
     });
     return race == copies.end() ? nullptr : &*race;
   }
+  /// The wgmma that a write of `thread` races with, or null.
+  const Site *findReader(const char *address, size_t bytes,
+                         unsigned thread) const {
+    auto race = llvm::find_if(reads, [&](const OperandRead &read) {
+      return !read.waiters[thread] && read.touches(address, bytes);
+    });
+    return race == reads.end() ? nullptr : race->site;
+  }
   void passBarrier() {
-    llvm::erase_if(copies,
-                   [](const AsyncCopy &copy) { return copy.waiters.any(); });
+    auto isAwaited = [](const auto &each) { return each.waiters.any(); };
+    llvm::erase_if(copies, isAwaited);
+    llvm::erase_if(reads, isAwaited);
   }
 
   std::vector<AsyncCopy> copies;
   std::map<const char *, MBarrier> barriers;
   /// The bulk groups that each thread has committed.
   std::map<unsigned, int64_t> groups;
+  std::vector<OperandRead> reads;
+  std::map<unsigned, ProductGroups> products;
 };
 
 } // namespace mlir::laneflow::sim

@@ -1,21 +1,18 @@
-//===- HopperOps.cpp - mbarriers, TMA and wgmma ---------------------------===//
+//===- HopperOps.cpp - mbarriers, TMA and proxy fences --------------------===//
 //
-//
-// The behaviour is that of the PTX ISA: "mbarrier", "Tensors" and "Asynchronous
-// Warpgroup Level Matrix Multiply-Accumulate Instructions".
+// The behaviour is that of the PTX ISA: "mbarrier", "Tensors" and "membar".
 //
 //===----------------------------------------------------------------------===//
 
 #include "Machine.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "llvm/Support/Endian.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::sim;
 
-static char *swizzle(const Machine &m, char *address, uintptr_t span) {
+char *sim::swizzle(const Machine &m, char *address, uintptr_t span) {
   auto bits = reinterpret_cast<uintptr_t>(address);
   return span == 0 || m.ignoresSwizzles
              ? address
@@ -40,6 +37,9 @@ static MBarrier &getBarrier(Machine &m, Site &site, char *address) {
 
 static void initBarrier(Machine &m, Site &site, Frame frame) {
   touch(m, site, frame.getPointer(0), sizeof(uint64_t), Access::Write);
+  if (m.watchesProxies)
+    m.proxies.note(site, frame.getPointer(0), sizeof(uint64_t),
+                   /*isWrite=*/true, Proxies::kBarriers, m.getThread().number);
   m.async.barriers[frame.getPointer(0)] = {int64_t(frame[1]),
                                            int64_t(frame[1])};
 }
@@ -92,6 +92,7 @@ static void copyBox(Machine &m, Site &site, Frame frame, char *tile,
   if (m.mode == Simulator::Mode::Checked)
     m.check(site, tile, bytes, barrier ? Access::Write : Access::Read)
         .forgetWrites(tile, barrier ? bytes : 0);
+  m.checkProxy(site, tile, bytes, barrier ? Access::Write : Access::Read);
 
   // What lies outside the tensor is read as zeros, and is not written.
   std::vector<char> box(bytes);
@@ -112,6 +113,7 @@ static void copyBox(Machine &m, Site &site, Frame frame, char *tile,
     size_t length = (end - begin) * size;
     char *local = &box[(row * width + begin - column) * size];
     touch(m, site, global, length, barrier ? Access::Read : Access::Write);
+    m.checkProxy(site, global, length, barrier ? Access::Read : Access::Write);
     m.countSectors(global, length);
     std::memcpy(barrier ? local : global, barrier ? global : local, length);
   }
@@ -131,74 +133,20 @@ static void copyBox(Machine &m, Site &site, Frame frame, char *tile,
   });
 }
 
-/// Reads the 16 elements along k of one row of A or column of B (PTX ISA,
-/// "Matrix Descriptor Format" and "Strides").
-static std::array<float, 16> readOperand(Machine &m, Site &site,
-                                         uint64_t descriptor, uint64_t index,
-                                         bool isKMajor,
-                                         const llvm::fltSemantics &format) {
-  auto field = [&](unsigned bit) { return (descriptor >> bit & 0x3fff) << 4; };
-  uint64_t span = descriptor >> 62 ? 256 >> (descriptor >> 62) : 0,
-           leading = field(16), stride = field(32);
-  const auto *buffer =
-      llvm::find_if(m.sharedBuffers, [&](MutableArrayRef<char> each) {
-        return (field(0) - uintptr_t(each.data())) % (1 << 18) < each.size();
-      });
-  if (span == 0 || buffer == m.sharedBuffers.end())
-    m.fault(site, "this wgmma descriptor does not point to a swizzled buffer "
-                  "in shared memory");
-  char *start =
-      buffer->data() + (field(0) - uintptr_t(buffer->data())) % (1 << 18);
-
-  std::array<float, 16> values;
-  for (auto [k, value] : llvm::enumerate(values)) {
-    char *address = swizzle(
-        m,
-        start + (isKMajor ? index / 8 * stride + index % 8 * span + k * 2
-                          : index * 2 / span * leading + index * 2 % span +
-                                k / 8 * stride + k % 8 * span),
-        span);
-    touch(m, site, address, 2, Access::Read);
-    value = APFloat(format, APInt(16, llvm::support::endian::read16le(address)))
-                .convertToFloat();
-  }
-  return values;
+static SmallVector<Proxies::Space> getSpaces(NVVM::ProxyKind kind) {
+  SmallVector<Proxies::Space> spaces;
+  if (kind == NVVM::ProxyKind::async || kind == NVVM::ProxyKind::async_global)
+    spaces.push_back(Proxies::kGlobal);
+  if (kind == NVVM::ProxyKind::async || kind == NVVM::ProxyKind::async_shared)
+    spaces.append({Proxies::kShared, Proxies::kBarriers});
+  return spaces;
 }
 
-static Behaviour getWgmmaBehaviour(NVVM::WgmmaMmaAsyncOp op) {
-  using NVVM::WGMMATypes;
-  if (op.getTypeD() != WGMMATypes::f32 ||
-      !llvm::is_contained({WGMMATypes::f16, WGMMATypes::bf16}, op.getTypeA()))
-    return nullptr;
-  const llvm::fltSemantics &format = op.getTypeA() == WGMMATypes::f16
-                                         ? APFloat::IEEEhalf()
-                                         : APFloat::BFloat();
-  float sign = op.getScaleA() == op.getScaleB() ? 1 : -1;
-  return [&format, sign, n = unsigned(op.getShape().getN()),
-          accumulates = op.getScaleD() == NVVM::WGMMAScaleOut::one,
-          isAKMajor = op.getLayoutA() == NVVM::MMALayout::row,
-          isBKMajor = op.getLayoutB() == NVVM::MMALayout::col](
-             Machine &m, Site &site, Frame frame) {
-    unsigned thread = m.getThread().number % 128, lane = thread % 32;
-    m.meet(site, m.getThread().number - thread, 128, ~uint64_t(0),
-           [&](ArrayRef<Thread *>) { m.counts.wgmma += 4; });
-    std::array<std::array<float, 16>, 2> rows;
-    for (auto [half, row] : llvm::enumerate(rows))
-      row =
-          readOperand(m, site, frame[1], thread / 32 * 16 + lane / 4 + 8 * half,
-                      isAKMajor, format);
-    for (unsigned pair : llvm::seq(n / 4)) {
-      auto column =
-          readOperand(m, site, frame[2], pair / 2 * 8 + lane % 4 * 2 + pair % 2,
-                      isBKMajor, format);
-      for (auto [half, row] : llvm::enumerate(rows)) {
-        unsigned element = pair / 2 * 4 + half * 2 + pair % 2;
-        frame.as<float>(3)[element] =
-            (accumulates ? frame.as<float>(0)[element] : 0) +
-            sign *
-                std::inner_product(row.begin(), row.end(), column.begin(), 0.F);
-      }
-    }
+static Behaviour getFence(const SmallVector<Proxies::Space> &spaces) {
+  return [spaces](Machine &m, Site &, Frame) {
+    if (m.watchesProxies)
+      for (Proxies::Space space : spaces)
+        m.proxies.fence(space, m.getThread().number);
   };
 }
 
@@ -213,8 +161,10 @@ static Behaviour getUnconditionalBehaviour(Operation *op) {
               return nullptr;
             return [rank = load.getCoordinates().size()](Machine &m, Site &site,
                                                          Frame frame) {
+              char *barrier = frame.getPointer(2 + rank);
+              m.checkProxy(site, barrier, sizeof(uint64_t), Access::Write);
               copyBox(m, site, frame, frame.getPointer(0), frame.getPointer(1),
-                      &getBarrier(m, site, frame.getPointer(2 + rank)), 2);
+                      &getBarrier(m, site, barrier), 2);
             };
           })
       .Case([](NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp) {
@@ -233,13 +183,14 @@ static Behaviour getUnconditionalBehaviour(Operation *op) {
           waitForGroups(m, pending);
         };
       })
-      .Case(getWgmmaBehaviour)
-      // Memory has one view here, and a product is complete when it is issued.
-      .Case<NVVM::FenceProxyOp, NVVM::FenceMbarrierInitOp, NVVM::PrefetchOp,
-            NVVM::WgmmaFenceAlignedOp, NVVM::WgmmaGroupSyncAlignedOp,
-            NVVM::WgmmaWaitGroupSyncOp>(
-          [](Operation *) { return [](Machine &, Site &, Frame) {}; })
-      .Default(nullptr);
+      .Case([](NVVM::FenceProxyOp op) {
+        return getFence(getSpaces(op.getKind()));
+      })
+      .Case([](NVVM::FenceMbarrierInitOp) {
+        return getFence({Proxies::kBarriers});
+      })
+      .Case([](NVVM::PrefetchOp) { return [](Machine &, Site &, Frame) {}; })
+      .Default(getWgmmaBehaviour);
 }
 
 Behaviour sim::getHopperBehaviour(Operation *op) {

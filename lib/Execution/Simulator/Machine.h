@@ -11,6 +11,7 @@
 
 #include "AsyncCopies.h"
 #include "Memory.h"
+#include "Proxies.h"
 #include "laneflow/Execution/Simulator.h"
 
 #include <boost/context/fiber.hpp>
@@ -72,6 +73,9 @@ struct Site {
 };
 
 struct Thread {
+  /// CUDA allows a thread 512 KiB of stack.
+  static constexpr size_t kStackBytes = size_t(1) << 20;
+
   runtime::Dim3 id;
   unsigned number, warp, lane;
   bool isDone = false;
@@ -121,12 +125,14 @@ public:
   /// Reports, once per site, something that a specification leaves undefined.
   void undefined(Site &site, const Twine &message);
 
-  // Simulator.cpp
+  // Accesses.cpp
 
   /// Checks and counts a load, store or atomic update of compiled code.
   void access(Site &site, char *address);
   /// Checks an access that an op makes for the running thread.
   Buffer &check(Site &site, char *address, size_t bytes, Access access);
+  /// Checks that an access of TMA or wgmma is fenced from ordinary ones.
+  void checkProxy(Site &site, const char *address, size_t bytes, Access access);
   /// Counts the sectors of one run of global memory.
   void countSectors(const char *address, size_t bytes);
 
@@ -137,9 +143,12 @@ public:
   Memory memory;
   Clock clock;
   AsyncCopies async;
+  /// Kept only for the kernels of modules that use the async proxy.
+  Proxies proxies;
+  bool watchesProxies = false;
   ArrayRef<MutableArrayRef<char>> sharedBuffers;
   Counts counts;
-  runtime::Dim3 grid{}, block{}, blockId{};
+  runtime::Dim3 cluster{}, grid{}, block{}, blockId{};
   bool hasFaulted = false, sawUndefined = false, ignoresSwizzles = false;
   /// Memory that lives as long as the running block.
   llvm::BumpPtrAllocator scratch;
@@ -158,6 +167,7 @@ private:
   bool runWarp(unsigned warp);
   void countRequests();
   void reportStuck();
+  void reportUnfinishedCopy();
   InFlightDiagnostic report(const Site &site, const Thread &thread,
                             const Twine &message);
 
@@ -173,6 +183,16 @@ private:
 Behaviour getIntelBehaviour(Operation *op);
 Behaviour getNvidiaBehaviour(Operation *op);
 Behaviour getHopperBehaviour(Operation *op);
+Behaviour getWgmmaBehaviour(Operation *op);
+
+/// Where TMA and wgmma find the bytes at `address`, under a swizzle of `span`.
+char *swizzle(const Machine &machine, char *address, uintptr_t span);
+
+/// Makes each use of a wgmma's result call `kUseProductName` with the number of
+/// its group, which `kOpenGroupName` gives.
+void trackAccumulators(ModuleOp module);
+inline constexpr StringLiteral kOpenGroupName = "laneflow.open_group",
+                               kUseProductName = "laneflow.use_product";
 
 /// A variable of a compiled module. `getter` names a function that returns its
 /// address.

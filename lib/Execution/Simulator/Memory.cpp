@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/bit.h"
+#include "llvm/Support/ErrorHandling.h"
 
 using namespace mlir;
 using namespace mlir::laneflow::sim;
@@ -54,6 +55,8 @@ Pages::Pages(size_t bytes) {
   block = llvm::sys::OwningMemoryBlock(llvm::sys::Memory::allocateMappedMemory(
       bytes, nullptr, llvm::sys::Memory::MF_READ | llvm::sys::Memory::MF_WRITE,
       error));
+  if (error)
+    llvm::report_bad_alloc_error("the simulator is out of memory");
 }
 
 void Buffer::refine(unsigned finerShift) {
@@ -104,8 +107,6 @@ void Buffer::forgetWrites(const char *address, size_t bytes) {
 
 char *Memory::allocate(size_t bytes) {
   Pages pages(bytes + 2 * kGuardBytes);
-  if (!pages.get())
-    return nullptr;
   Buffer &buffer = add(pages.get() + kGuardBytes, bytes, /*isShared=*/false);
   buffer.storage = std::move(pages);
   return buffer.begin;

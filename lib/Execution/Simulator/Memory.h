@@ -103,7 +103,6 @@ private:
 
 class Memory {
 public:
-  /// Null if the host is out of memory.
   char *allocate(size_t bytes);
   /// Makes memory that someone else owns known.
   Buffer &add(char *begin, size_t size, bool isShared);

@@ -23,19 +23,33 @@ static Behaviour getRegisterBehaviour(StringRef name) {
   if (name == "warpsize")
     return [](Machine &m, Site &, Frame frame) { frame[0] = m.chip.warpSize; };
 
-  auto [kind, axisName] = name.split('.');
+  auto [kind, axisName] = name.rsplit('.');
   size_t axis = StringRef("xyz").find(axisName);
-  if (kind == "tid")
-    return [=](Machine &m, Site &, Frame frame) {
-      frame[0] = m.getThread().id[axis];
-    };
-  runtime::Dim3 Machine::*sizes = kind == "ntid"     ? &Machine::block
-                                  : kind == "ctaid"  ? &Machine::blockId
-                                  : kind == "nctaid" ? &Machine::grid
-                                                     : nullptr;
-  if (!sizes)
+  using Reader = int64_t (*)(const Machine &, size_t);
+  Reader read =
+      llvm::StringSwitch<Reader>(kind)
+          .Case("tid",
+                [](const Machine &m, size_t i) { return m.getThread().id[i]; })
+          .Case("ntid", [](const Machine &m, size_t i) { return m.block[i]; })
+          .Case("ctaid",
+                [](const Machine &m, size_t i) { return m.blockId[i]; })
+          .Case("nctaid", [](const Machine &m, size_t i) { return m.grid[i]; })
+          .Case("clusterid",
+                [](const Machine &m, size_t i) {
+                  return m.blockId[i] / m.cluster[i];
+                })
+          .Case("nclusterid", [](const Machine &m,
+                                 size_t i) { return m.grid[i] / m.cluster[i]; })
+          .Case("cluster.ctaid",
+                [](const Machine &m, size_t i) {
+                  return m.blockId[i] % m.cluster[i];
+                })
+          .Case("cluster.nctaid",
+                [](const Machine &m, size_t i) { return m.cluster[i]; })
+          .Default(nullptr);
+  if (!read)
     return nullptr;
-  return [=](Machine &m, Site &, Frame frame) { frame[0] = (m.*sizes)[axis]; };
+  return [=](Machine &m, Site &, Frame frame) { frame[0] = read(m, axis); };
 }
 
 /// `shfl.sync`, whose operands are the member mask, the value, b and c.

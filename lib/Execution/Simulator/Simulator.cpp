@@ -3,6 +3,7 @@
 #include "Jit.h"
 #include "Machine.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -16,12 +17,15 @@ struct Simulator::Kernel {
   void (*entry)(void **);
   /// The block size that the kernel was compiled for, if any.
   DenseI32ArrayAttr knownBlock;
+  /// For each parameter, whether the kernel takes the address of its value.
+  SmallVector<bool> byValue;
 };
 
 struct Simulator::Module {
   std::unique_ptr<ExecutionEngine> engine;
   std::map<std::string, Kernel> kernels;
   SmallVector<MutableArrayRef<char>> shared;
+  bool usesAsyncProxy = false;
 };
 
 Simulator::Simulator(const Chip &chip, Mode mode, Heartbeat *heartbeat)
@@ -39,12 +43,28 @@ LogicalResult Simulator::adopt(ModuleOp root) {
       if (!function->hasAttr(gpu::GPUDialect::getKernelFuncAttrName()))
         continue;
       std::string name = function.getName().str();
+      SmallVector<bool> byValue;
+      for (unsigned number : llvm::seq(function.getNumArguments())) {
+        byValue.push_back(function.getArgAttr(number, "llvm.byval") != nullptr);
+        if (byValue.back())
+          function.setArgAttrs(number, DictionaryAttr());
+      }
       module.kernels.try_emplace(
           name, Kernel{name, function.getLoc(), &module, nullptr,
                        function->getAttrOfType<DenseI32ArrayAttr>(
-                           "gpu.known_block_size")});
+                           "gpu.known_block_size"),
+                       byValue});
     }
 
+    if (machine->mode == Mode::Checked) {
+      code->walk([&](Operation *op) {
+        module.usesAsyncProxy |=
+            isa<NVVM::WgmmaMmaAsyncOp,
+                NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp,
+                NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(op);
+      });
+      trackAccumulators(*code);
+    }
     FailureOr<std::vector<Variable>> variables = instrument(*code, *machine);
     if (failed(variables) ||
         !(module.engine = compileForHost(*code, /*optimize=*/false)))
@@ -95,8 +115,8 @@ void *Simulator::getKernel(void *module, const std::string &name) {
 }
 
 /// What is wrong with a launch; empty if nothing is.
-static std::string findIllegal(const Chip &chip, runtime::Dim3 grid,
-                               runtime::Dim3 block,
+static std::string findIllegal(const Chip &chip, runtime::Dim3 cluster,
+                               runtime::Dim3 grid, runtime::Dim3 block,
                                DenseI32ArrayAttr knownBlock) {
   for (size_t axis : llvm::seq(3)) {
     if (grid[axis] < 1 || grid[axis] > chip.maxGrid[axis])
@@ -105,7 +125,12 @@ static std::string findIllegal(const Chip &chip, runtime::Dim3 grid,
     if (block[axis] < 1 || block[axis] > chip.maxBlock[axis])
       return llvm::formatv("block size {0} must be 1 to {1}", "xyz"[axis],
                            chip.maxBlock[axis]);
+    if (cluster[axis] < 1 || grid[axis] % cluster[axis] != 0)
+      return "the grid does not divide into whole clusters";
   }
+  // CUDA C++ Programming Guide, "Thread Block Clusters".
+  if (int64_t most = chip.hasTma ? 8 : 1; llvm::product_of(cluster) > most)
+    return llvm::formatv("a cluster has at most {0} blocks", most);
   if (llvm::product_of(block) > chip.maxThreadsPerBlock)
     return llvm::formatv("a block has at most {0} threads",
                          chip.maxThreadsPerBlock);
@@ -114,27 +139,40 @@ static std::string findIllegal(const Chip &chip, runtime::Dim3 grid,
   return {};
 }
 
-void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block,
-                       int32_t, void **parameters) {
+void Simulator::launch(void *kernel, runtime::Dim3 grid, runtime::Dim3 block,
+                       int32_t sharedBytes, void **parameters) {
+  launchClusters(kernel, {1, 1, 1}, grid, block, sharedBytes, parameters);
+}
+
+void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
+                               runtime::Dim3 grid, runtime::Dim3 block, int32_t,
+                               void **parameters) {
   const Kernel &kernel = *static_cast<Kernel *>(handle);
   Machine &m = *machine;
-  std::string illegal = findIllegal(m.chip, grid, block, kernel.knownBlock);
+  std::string illegal =
+      findIllegal(m.chip, cluster, grid, block, kernel.knownBlock);
   m.hasFaulted = !illegal.empty();
   if (m.hasFaulted)
     emitError(kernel.loc) << llvm::formatv(
         "illegal launch of @{0} on {1} with grid ({2}) and block ({3}): {4}",
         kernel.name, m.chip.name, llvm::iterator_range(grid),
         llvm::iterator_range(block), illegal);
+  m.cluster = cluster;
   m.grid = grid;
   m.block = block;
   m.counts = {};
   m.sharedBuffers = kernel.module->shared;
+  m.watchesProxies = kernel.module->usesAsyncProxy;
   m.clock.startLaunch();
   for (Site &site : m.sites)
     site.lastBuffer = nullptr;
   if (heartbeat)
     heartbeat->kernel = kernel.loc.getAsOpaquePointer();
 
+  SmallVector<void *> packed;
+  for (auto [number, isByValue] : llvm::enumerate(kernel.byValue))
+    packed.push_back(isByValue ? static_cast<void *>(&parameters[number])
+                               : parameters[number]);
   runtime::Dim3 &id = m.blockId;
   for (id[2] = 0; id[2] < grid[2] && !m.hasFaulted; ++id[2]) {
     for (id[1] = 0; id[1] < grid[1] && !m.hasFaulted; ++id[1]) {
@@ -142,7 +180,7 @@ void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block,
         // All ones are NaN as floats, so a read before any write shows.
         for (MutableArrayRef<char> buffer : kernel.module->shared)
           llvm::fill(buffer, char(-1));
-        m.runBlock(kernel.entry, parameters);
+        m.runBlock(kernel.entry, packed.data());
         if (heartbeat)
           ++heartbeat->beats;
       }
@@ -156,11 +194,7 @@ void Simulator::launch(void *handle, runtime::Dim3 grid, runtime::Dim3 block,
 }
 
 void *Simulator::allocate(size_t bytes) {
-  void *memory = machine->memory.allocate(bytes);
-  if (!memory)
-    runtime::fail("cannot allocate " + std::to_string(bytes) +
-                  " bytes for the simulator");
-  return memory;
+  return machine->memory.allocate(bytes);
 }
 
 void Simulator::release(void *memory) { machine->memory.remove(memory); }

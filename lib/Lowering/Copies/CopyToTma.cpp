@@ -1,8 +1,10 @@
 //===- CopyToTma.cpp - The pass that lowers collective copies -------------===//
 
+#include "AsyncHazards.h"
 #include "Converted.h"
-#include "DeviceMemory.h"
 #include "Emit.h"
+#include "Helpers.h"
+#include "Nvgpu.h"
 #include "laneflow/Lowering/Passes.h"
 #include "laneflow/Rewrite/InferencePass.h"
 #include "laneflow/SharedLayout/AssignSwizzles.h"
@@ -21,22 +23,19 @@ namespace mlir::laneflow {
 using namespace mlir;
 using namespace mlir::laneflow;
 
-static SmallVector<Operation *> findCopies(Operation *root) {
-  SmallVector<Operation *> copies;
-  root->walk([&](Operation *op) {
-    if (shared::isCopy(op))
-      copies.push_back(op);
-  });
-  return copies;
+static bool needsWork(Operation *op) {
+  return shared::isCopy(op) || needsFences(op);
 }
 
-/// The kernels with copies. Tile code is written for a whole workgroup, and has
-/// no threads to share a copy yet.
-static SmallVector<Operation *> findKernels(Operation *root) {
+/// Tile code is written for a whole workgroup, and has no threads to share a
+/// copy yet.
+static SmallVector<Operation *> findKernels(Operation *root,
+                                            bool (*isWanted)(Operation *)) {
   llvm::SetVector<Operation *> kernels;
-  for (Operation *copy : findCopies(root))
-    if (Operation *kernel = getKernel(copy))
+  root->walk([&](Operation *op) {
+    if (Operation *kernel = isWanted(op) ? getKernel(op) : nullptr)
       kernels.insert(kernel);
+  });
   kernels.remove_if(
       [](Operation *kernel) { return usesDialect(kernel, "xegpu"); });
   return kernels.takeVector();
@@ -65,194 +64,138 @@ static void declareBuffers(Operation *kernel) {
     cast<gpu::GPUFuncOp>(kernel).removeWorkgroupAttribAttrsAttr();
 }
 
-namespace {
-class CopyLowering {
-public:
-  CopyLowering(Operation *kernel, const Chip &chip, int64_t stages,
-               Findings *findings)
-      : kernel(kernel), chip(chip), stages(stages), findings(findings) {}
-
-  void run(ArrayRef<Operation *> launches);
-
-private:
-  std::string checkHost(const TensorCopy &copy,
-                        ArrayRef<Operation *> launches) const;
-  int64_t chooseStages(ArrayRef<TensorCopy> loads) const;
-  void report(Operation *copy, const std::string &decision, bool isTma) const;
-  void emit(MutableArrayRef<TensorCopy> group);
-
-  Operation *kernel;
-  const Chip &chip;
-  int64_t stages;
-  Findings *findings;
-};
-} // namespace
-
-void CopyLowering::report(Operation *copy, const std::string &decision,
-                          bool isTma) const {
-  if (!isTma && !chip.isIntel())
-    emitRemark(copy->getLoc()) << decision;
-  if (findings)
-    findings->entries.push_back(
-        {"copy", copy->getLoc(),
-         ("@" + copy->getParentOfType<FunctionOpInterface>().getName()).str(),
-         copy->getName().getStringRef().str(), "", decision,
-         llvm::json::Object{
-             {"tma", isTma},
-             {"shared_memory",
-              llvm::any_of(copy->getOperandTypes(), isSharedMemory)}}});
+static std::string describe(const CopyGroup &group, const TensorCopy &copy) {
+  if (group.kind != CopyGroup::Kind::Tma)
+    return llvm::formatv(
+        "an ordinary copy{0}, because {1}",
+        group.kind == CopyGroup::Kind::Shared ? "" : " in each thread",
+        group.why);
+  std::string text = llvm::formatv("TMA {0} in boxes of {1:$[x]}",
+                                   copy.isLoad ? "load" : "store",
+                                   llvm::iterator_range(copy.box));
+  if (group.pipeline.stages > 1)
+    text += llvm::formatv(", {0} stages", group.pipeline.stages);
+  if (group.pipeline.lag > 0)
+    text += llvm::formatv(", {0} of them held by wgmma", group.pipeline.lag);
+  if (copy.needsTest)
+    text += ", if the tile is whole and aligned at run time";
+  else if (!group.why.empty())
+    text += ", in one stage because " + group.why;
+  return text;
 }
 
-std::string CopyLowering::checkHost(const TensorCopy &copy,
-                                    ArrayRef<Operation *> launches) const {
-  Value root = copy.global.root;
-  if (isa<gpu::LaunchOp>(kernel)
-          ? kernel->getRegion(0).isAncestor(root.getParentRegion())
-          : getOwner(root) != kernel)
-    return "the global side is not a subview with steps of 1 of a memref from "
-           "the host";
-  return isa<gpu::LaunchOp>(kernel) || !launches.empty()
-             ? ""
-             : "the module has no launch that could make a tensor map";
+static void report(const CopyGroup &group, const Chip &chip,
+                   Findings *findings) {
+  bool isTma = group.kind == CopyGroup::Kind::Tma;
+  for (const TensorCopy &copy : group.copies) {
+    Operation *op = copy.op;
+    if (!isTma && !chip.isIntel())
+      emitRemark(op->getLoc()) << describe(group, copy);
+    if (findings)
+      findings->entries.push_back(
+          {"copy", op->getLoc(),
+           ("@" + op->getParentOfType<FunctionOpInterface>().getName()).str(),
+           op->getName().getStringRef().str(), "", describe(group, copy),
+           llvm::json::Object{
+               {"tma", isTma},
+               {"shared_memory",
+                llvm::any_of(op->getOperandTypes(), isSharedMemory)}}});
+  }
 }
 
-int64_t CopyLowering::chooseStages(ArrayRef<TensorCopy> loads) const {
-  // Beyond three stages, the lost occupancy outweighs the hidden latency.
-  constexpr int64_t kDefaultStages = 3, kBarrierAndPaddingBytes = 2048;
-  if (!getPipelinableLoop(loads))
-    return 1;
-  int64_t bytes = llvm::sum_of(
-              llvm::map_range(loads, std::mem_fn(&TensorCopy::getBytes))),
-          free = chip.sharedBytes - countSharedBytes(kernel) -
-                 kBarrierAndPaddingBytes;
-  return stages > 0 ? stages
-                    : std::clamp<int64_t>(1 + free / bytes, 1, kDefaultStages);
-}
-
-void CopyLowering::emit(MutableArrayRef<TensorCopy> group) {
-  int64_t count = group.front().isLoad ? chooseStages(group) : 1;
-  for (const TensorCopy &copy : group)
-    report(copy.op,
-           llvm::formatv(
-               "TMA {0} in boxes of {1:$[x]}{2}{3}",
-               copy.isLoad ? "load" : "store", llvm::iterator_range(copy.box),
-               count > 1 ? ", " + std::to_string(count) + " stages" : "",
-               copy.needsTest ? ", if the tile is whole and aligned at run time"
-                              : ""),
-           true);
-  if (group.front().isLoad)
-    emitTmaLoads(group, count, chip);
-  else
-    emitTmaStore(group.front(), chip);
-  for (TensorCopy &copy : group) {
+static void emit(CopyGroup &group, const CopyPlan &plan,
+                 DenseSet<Operation *> &refills) {
+  Operation *op = group.copies.front().op;
+  IndexBuilder b(op->getLoc(), op);
+  if (group.kind == CopyGroup::Kind::Tma) {
+    for (TensorCopy &copy : group.copies) {
+      // A pipeline before this group may have replaced its buffers.
+      copy.shared = Window(copy.op->getOperand(copy.isLoad), plan.kernel);
+      createTensorMap(copy, plan.kernel, plan.launches);
+    }
+    if (group.copies.front().isLoad)
+      refills.insert_range(emitTmaLoads(group.copies, group.pipeline));
+    else
+      emitTmaStore(group.copies.front());
+  } else if (group.kind == CopyGroup::Kind::Shared) {
+    joinThreads(b);
+    emitSharedCopy(b, op);
+  } else {
+    emitWholeCopy(b, op, group.kind == CopyGroup::Kind::PerThreadToOneTarget);
+  }
+  for (TensorCopy &copy : group.copies) {
     copy.op->erase();
-    if (auto buffer = copy.shared.root.getDefiningOp<memref::GetGlobalOp>();
-        buffer && count > 1)
-      buffer.erase();
+    if (group.pipeline.stages > 1)
+      copy.shared.root.getDefiningOp()->erase();
   }
 }
 
-/// Whether `next` can wait on the same mbarrier as the loads of `group`.
-static bool canJoin(ArrayRef<TensorCopy> group, const TensorCopy &next) {
-  auto getName = [](const TensorCopy &copy) {
-    auto buffer = copy.shared.root.getDefiningOp<memref::GetGlobalOp>();
-    return buffer && copy.isLoad && !copy.needsTest ? buffer.getNameAttr()
-                                                    : nullptr;
-  };
-  Operation *last = group.back().op;
-  return getName(next) && last->getBlock() == next.op->getBlock() &&
-         llvm::all_of(group,
-                      [&](const TensorCopy &load) {
-                        return getName(load) && getName(load) != getName(next);
-                      }) &&
-         std::all_of(std::next(last->getIterator()), next.op->getIterator(),
-                     [](Operation &op) { return isMemoryEffectFree(&op); });
-}
-
-void CopyLowering::run(ArrayRef<Operation *> launches) {
-  Uniformity uniformity(kernel);
-  std::vector<SmallVector<TensorCopy, 1>> groups;
-  for (Operation *op : findCopies(kernel)) {
-    TensorCopy copy(op, kernel);
-    IndexBuilder b(op->getLoc(), op);
-    bool hasOwnTarget = uniformity.varies(op->getOperand(1));
-    if (hasOwnTarget || uniformity.varies(op->getOperand(0)) ||
-        !uniformity.isConvergent(op)) {
-      report(op,
-             "an ordinary copy in each thread, because not all threads reach "
-             "it with the same operands",
-             false);
-      emitWholeCopy(b, op, /*mayOverlap=*/!hasOwnTarget);
-      op->erase();
-      continue;
-    }
-    std::string why = copy.prepare(chip);
-    if (why.empty())
-      why = checkHost(copy, launches);
-    if (!why.empty()) {
-      report(op, "an ordinary copy, because " + why, false);
-      joinThreads(b, /*fence=*/false);
-      emitSharedCopy(b, op, chip);
-      op->erase();
-      continue;
-    }
-    createTensorMap(copy, kernel, launches);
-    if (groups.empty() || !canJoin(groups.back(), copy))
-      groups.emplace_back();
-    groups.back().push_back(std::move(copy));
-  }
-  for (SmallVector<TensorCopy, 1> &group : groups) {
-    // A pipeline before this group may have replaced its buffers.
-    for (TensorCopy &copy : group)
-      copy.shared = Window(copy.op->getOperand(copy.isLoad), kernel);
-    emit(group);
-  }
-}
-
+/// Dynamic shared memory is aligned for any swizzle as it is.
 static void alignBuffers(ModuleOp module) {
   SymbolTableCollection symbols;
   module.walk([&](Operation *op) {
     auto swizzle = op->getAttrOfType<IntegerAttr>(shared::kSwizzleAttrName);
     if (!swizzle)
       return;
+    if (std::optional<Slice> slice = Slice::of(op->getResult(0)))
+      op = getOwner(slice->pool);
     if (auto use = dyn_cast<memref::GetGlobalOp>(op))
       op = symbols.lookupNearestSymbolFrom(op, use.getNameAttr());
     auto written = op->getAttrOfType<IntegerAttr>("alignment");
-    op->setAttr("alignment", Builder(op).getI64IntegerAttr(std::max(
-                                 shared::getAlignment(swizzle.getInt()),
-                                 written ? written.getInt() : 0)));
+    if (!isa<gpu::DynamicSharedMemoryOp>(op))
+      op->setAttr("alignment", Builder(op).getI64IntegerAttr(std::max(
+                                   shared::getAlignment(swizzle.getInt()),
+                                   written ? written.getInt() : 0)));
   });
 }
 
-static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
-                                 int64_t stages, Findings *buffers,
-                                 Findings *copies) {
-  SmallVector<Operation *> kernels = findKernels(module);
-  if (kernels.empty())
-    return success();
-  llvm::for_each(kernels, declareBuffers);
-  if (failed(assignSwizzles(module, chip, {/*rewrite=*/true, buffers})))
-    return failure();
-  alignBuffers(module);
-
-  SymbolTableCollection symbols;
-  DenseMap<Operation *, SmallVector<Operation *>> launches;
-  module.walk([&](gpu::LaunchFuncOp launch) {
-    launches[symbols.lookupNearestSymbolFrom(launch, launch.getKernel())]
-        .push_back(launch);
-  });
-  for (Operation *kernel : kernels)
-    CopyLowering(kernel, chip, stages, copies).run(launches.lookup(kernel));
-  // A helper cannot tell which threads call it.
+/// A helper that is left cannot tell which threads call it.
+static void lowerCopiesInHelpers(ModuleOp module) {
   for (Operation *copy : findCopies(module)) {
     if (llvm::none_of(copy->getOperandTypes(), isSharedMemory) ||
         getKernel(copy))
       continue;
     IndexBuilder b(copy->getLoc(), copy);
-    emitRemark(copy->getLoc()) << "an ordinary copy in each thread, because it "
-                                  "is in a helper; inline the helper";
+    emitRemark(copy->getLoc())
+        << "an ordinary copy in each thread, because it is in a helper that is "
+           "recursive, very large or also for other callers; move it into the "
+           "kernel";
     emitWholeCopy(b, copy, /*mayOverlap=*/true);
     copy->erase();
+  }
+}
+
+static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
+                                 int64_t stages, Findings *swizzles,
+                                 Findings *copies) {
+  inlineHelpers(module, needsWork);
+  SmallVector<Operation *> kernels = findKernels(module, shared::isCopy);
+  std::vector<CopyPlan> plans;
+  DenseSet<Operation *> refills;
+  if (!kernels.empty()) {
+    llvm::for_each(kernels, declareBuffers);
+    if (failed(assignSwizzles(module, chip, {/*rewrite=*/true, swizzles})))
+      return failure();
+    alignBuffers(module);
+    BufferAnalysis buffers(module);
+    for (Operation *kernel : kernels)
+      plans.push_back(planCopies(kernel, chip, stages, buffers));
+    for (CopyPlan &plan : plans) {
+      for (CopyGroup &group : plan.groups) {
+        report(group, chip, copies);
+        emit(group, plan, refills);
+      }
+    }
+    lowerCopiesInHelpers(module);
+  }
+
+  if (kernels = findKernels(module, needsFences); !kernels.empty()) {
+    BufferAnalysis buffers(module);
+    // A kernel for too early a chip is refused later, in better words than the
+    // verifier would find for its fences.
+    for (Operation *kernel : kernels)
+      if (getDeclaredChip(kernel).empty() || !findUnsupported(kernel, chip))
+        orderAsyncOps(kernel, buffers, refills);
   }
   return success();
 }
@@ -263,7 +206,10 @@ struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
 
   LogicalResult run(const InferenceOptions &how) {
     ModuleOp module = getOperation();
-    if (findCopies(module).empty())
+    auto find = [](Operation *op) {
+      return needsWork(op) ? WalkResult::interrupt() : WalkResult::advance();
+    };
+    if (!module.walk(find).wasInterrupted())
       return success();
     FailureOr<const Chip *> target =
         resolveChip(module, chip.empty() && getDeclaredChip(module).empty()
@@ -274,7 +220,7 @@ struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
     constexpr unsigned kMaxStages = 64;
     if (stages > kMaxStages)
       return emitError(module.getLoc())
-             << "stages=" << stages << " is too many; the limit is "
+             << "stages=" << stages.getValue() << " is too many; the limit is "
              << kMaxStages;
     if (how.rewrite)
       return lowerCopies(module, **target, stages, how.findings, how.findings);

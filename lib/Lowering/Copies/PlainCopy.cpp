@@ -4,31 +4,18 @@
 #include "Threads.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
 
-static void emitProxyFence(IndexBuilder &b) {
-  NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async,
-                             NVVM::SharedSpaceAttr());
-}
-
-void laneflow::joinThreads(IndexBuilder &b, bool fence) {
+void laneflow::joinThreads(IndexBuilder &b) {
   auto earlier = llvm::reverse(
       llvm::make_range(b.getBlock()->begin(), b.getInsertionPoint()));
   auto last = llvm::find_if(
       earlier, [](Operation &op) { return !isMemoryEffectFree(&op); });
-  bool isJoined = last != earlier.end() && isa<gpu::BarrierOp>(*last);
-  if (fence) {
-    OpBuilder::InsertionGuard guard(b);
-    if (isJoined)
-      b.setInsertionPoint(&*last);
-    emitProxyFence(b);
-  }
-  if (!isJoined)
+  if (last == earlier.end() || !isa<gpu::BarrierOp>(*last))
     gpu::BarrierOp::create(b);
 }
 
@@ -88,15 +75,13 @@ static void copyElements(IndexBuilder &b, Operation *copy, Index first,
   });
 }
 
-void laneflow::emitSharedCopy(IndexBuilder &b, Operation *copy,
-                              const Chip &chip) {
+void laneflow::emitSharedCopy(IndexBuilder &b, Operation *copy) {
   Index threads = b.constant(1);
   for (gpu::Dimension axis :
        {gpu::Dimension::x, gpu::Dimension::y, gpu::Dimension::z})
     threads = b.mul(threads, gpu::BlockDimOp::create(b, axis).getResult());
   copyElements(b, copy, getThreadNumber(b), threads, /*mayOverlap=*/false);
-  joinThreads(b,
-              /*fence=*/chip.hasTma && getSwizzle(copy->getOpOperand(1)) != 0);
+  joinThreads(b);
 }
 
 void laneflow::emitWholeCopy(IndexBuilder &b, Operation *copy,

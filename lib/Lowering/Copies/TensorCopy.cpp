@@ -1,6 +1,5 @@
 //===- TensorCopy.cpp - Which copies TMA can do ---------------------------===//
 //
-//
 // The limits are those of cuTensorMapEncodeTiled in the CUDA Driver API
 // reference, and of "Using TMA to transfer multi-dimensional arrays" in the
 // CUDA C++ Programming Guide.
@@ -66,6 +65,10 @@ TensorCopy::TensorCopy(Operation *op, Operation *kernel)
     : op(op), isLoad(isSharedMemory(op->getOperand(1).getType())),
       global(op->getOperand(!isLoad), kernel),
       shared(op->getOperand(isLoad), kernel) {}
+
+int64_t TensorCopy::getStageBytes() const {
+  return int64_t(llvm::alignTo(getBytes(), shared::getAlignment(swizzle)));
+}
 
 bool TensorCopy::hasStaticLayout() const {
   auto [strides, offset] = global.getType().getStridesAndOffset();
@@ -141,7 +144,8 @@ std::string TensorCopy::prepare(const Chip &chip) {
   auto decided = op->getAttrOfType<IntegerAttr>(
       shared::getSwizzleAttrName(op->getOpOperand(isLoad)));
   if (!decided)
-    return "the shared buffer is not the kernel's own, so it cannot be aligned";
+    return "the shared buffer cannot be aligned to 128 bytes, or is not the "
+           "kernel's own";
   swizzle = decided.getInt();
 
   SmallVector<int64_t> extents;

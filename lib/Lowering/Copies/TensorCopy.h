@@ -32,6 +32,8 @@ struct TensorCopy {
   std::string prepare(const Chip &chip);
 
   int64_t getBytes() const { return llvm::product_of(shape) * elementBytes; }
+  /// The distance between the tiles of a pipeline.
+  int64_t getStageBytes() const;
   /// Whether the strides and offset of the global memref are known to suit.
   bool hasStaticLayout() const;
 

@@ -1,19 +1,21 @@
 //===- TmaProtocol.cpp - Copies by TMA ------------------------------------===//
 //
-//
 // The protocol is that of "Using TMA to transfer multi-dimensional arrays" in
 // the CUDA C++ Programming Guide. Each thread counts the tiles that it has
 // waited for. With N stages, tile t uses buffer and mbarrier t mod N in phase
-// t / N, and is requested when tile t - N + 1 is about to be used.
+// t / N. It is requested when tile t - N + 1 + lag is about to be used. Proxy
+// fences are added afterwards.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Emit.h"
+#include "Extents.h"
 #include "Threads.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -58,7 +60,7 @@ static void forEachBox(IndexBuilder &b, const TensorCopy &copy, Value buffer,
 /// Runs `body` if TMA applies, and else an ordinary copy. A partial tile is
 /// such a case, since TMA would fill the rest of its box too.
 static void whereLegal(IndexBuilder &b, const TensorCopy &copy,
-                       const Chip &chip, function_ref<void()> body) {
+                       function_ref<void()> body) {
   if (!copy.needsTest)
     return body();
   Index column = copy.global.getOffsets(b, keep).back();
@@ -71,13 +73,13 @@ static void whereLegal(IndexBuilder &b, const TensorCopy &copy,
       isLegal = b.both(isLegal, b.equal(size, whole));
   b.branch(
       b.materialize(isLegal), [&] { return body(), SmallVector<Value>(); },
-      [&] { return emitSharedCopy(b, copy.op, chip), SmallVector<Value>(); });
+      [&] { return emitSharedCopy(b, copy.op), SmallVector<Value>(); });
 }
 
-void laneflow::emitTmaStore(const TensorCopy &store, const Chip &chip) {
+void laneflow::emitTmaStore(const TensorCopy &store) {
   IndexBuilder b(store.op->getLoc(), store.op);
-  joinThreads(b, /*fence=*/true);
-  whereLegal(b, store, chip, [&] {
+  joinThreads(b);
+  whereLegal(b, store, [&] {
     b.when(isLeader(b), [&] {
       forEachBox(b, store, store.shared.root, keep,
                  [&](Value box, ValueRange coordinates) {
@@ -96,18 +98,6 @@ void laneflow::emitTmaStore(const TensorCopy &store, const Chip &chip) {
 // Loads
 //===----------------------------------------------------------------------===//
 
-/// Whether `value` can be computed for any iteration of `loop`, anywhere.
-static bool isPredictable(Value value, scf::ForOp loop, DenseSet<Value> &seen) {
-  if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar() ||
-      !seen.insert(value).second)
-    return true;
-  Operation *op = value.getDefiningOp();
-  return op && isMemoryEffectFree(op) && op->getNumRegions() == 0 &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isPredictable(operand, loop, seen);
-         });
-}
-
 static Value predict(IndexBuilder &b, Value value, scf::ForOp loop,
                      IRMapping &iteration) {
   if (!loop.isDefinedOutsideOfLoop(value) && !iteration.contains(value)) {
@@ -118,79 +108,33 @@ static Value predict(IndexBuilder &b, Value value, scf::ForOp loop,
   return iteration.lookupOrDefault(value);
 }
 
-/// Whether the loop may write to `memory` or a view of it.
-static bool mayWrite(scf::ForOp loop, Value memory) {
-  return llvm::any_of(memory.getUsers(), [&](Operation *user) {
-    if (isa<ViewLikeOpInterface>(user))
-      return mayWrite(loop, user->getResult(0));
-    return loop->isAncestor(user) &&
-           (!isa<MemoryEffectOpInterface>(user) ||
-            hasEffect<MemoryEffects::Write>(user, memory) ||
-            llvm::any_of(user->getResultTypes(),
-                         llvm::IsaPred<BaseMemRefType>));
-  });
-}
-
-/// Whether what the buffer holds matters only from the copy to the end of the
-/// iteration.
-static bool isOwnedByIteration(const TensorCopy &load, Operation *last) {
-  auto buffer = load.op->getOperand(1).getDefiningOp<memref::GetGlobalOp>();
-  if (!buffer)
-    return false;
-  auto isNamedAgain = [&](memref::GetGlobalOp other) {
-    return other != buffer && other.getName() == buffer.getName()
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return !getKernel(last)->walk(isNamedAgain).wasInterrupted() &&
-         llvm::all_of(buffer->getUsers(), [&](Operation *user) {
-           Operation *inBody = last->getBlock()->findAncestorOpInBlock(*user);
-           return user == load.op || (inBody && last->isBeforeInBlock(inBody));
-         });
-}
-
-scf::ForOp laneflow::getPipelinableLoop(ArrayRef<TensorCopy> loads) {
-  auto loop = dyn_cast<scf::ForOp>(loads.front().op->getParentOp());
-  if (!loop || !loop.getInductionVar().getType().isIndex() ||
-      llvm::any_of(loop.getResultTypes(), llvm::IsaPred<BaseMemRefType>))
-    return nullptr;
-  DenseSet<Value> seen;
-  bool canRunAhead = llvm::all_of(loads, [&](const TensorCopy &load) {
-    return !load.needsTest && isOwnedByIteration(load, loads.back().op) &&
-           !mayWrite(loop, load.global.root) &&
-           isPredictable(load.op->getOperand(0), loop, seen);
-  });
-  return canRunAhead ? loop : nullptr;
-}
-
 namespace {
 class LoadEmitter {
 public:
-  LoadEmitter(MutableArrayRef<TensorCopy> loads, int64_t stages);
-  void emit(const Chip &chip);
+  LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline);
+  SmallVector<Operation *> emit();
 
 private:
-  int64_t getStageBytes(const TensorCopy &load) const {
-    return int64_t(
-        llvm::alignTo(load.getBytes(), shared::getAlignment(load.swizzle)));
-  }
+  Index getDistance();
   Value getBuffer(size_t number, Index tile);
   void request(Index tile, Resolver resolve);
   void requestAhead(Index tile, Value base, Index ahead);
   void wait(Value tile);
 
-  MutableArrayRef<TensorCopy> loads;
+  ArrayRef<TensorCopy> loads;
+  const Pipeline &pipeline;
   int64_t stages;
   IndexBuilder b;
   scf::ForOp loop;
   Value barriers, counter;
   /// For each load of a pipeline, the bytes of all its stages.
   SmallVector<Value> rings;
+  SmallVector<Operation *> requests;
 };
 } // namespace
 
-LoadEmitter::LoadEmitter(MutableArrayRef<TensorCopy> loads, int64_t stages)
-    : loads(loads), stages(stages),
+LoadEmitter::LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline)
+    : loads(loads), pipeline(pipeline), stages(pipeline.stages),
       b(loads.front().op->getLoc(), loads.front().op) {
   b.setInsertionPointToStart(
       &getKernel(loads.front().op)->getRegion(0).front());
@@ -211,7 +155,7 @@ LoadEmitter::LoadEmitter(MutableArrayRef<TensorCopy> loads, int64_t stages)
   for (const TensorCopy &load : loads)
     rings.push_back(
         declareShared(b,
-                      MemRefType::get({stages * getStageBytes(load)},
+                      MemRefType::get({stages * load.getStageBytes()},
                                       b.getI8Type(), AffineMap(), space),
                       shared::getAlignment(load.swizzle)));
 }
@@ -222,7 +166,7 @@ Value LoadEmitter::getBuffer(size_t number, Index tile) {
     return load.shared.root;
   return memref::ViewOp::create(
       b, load.shared.getType(), rings[number],
-      b.value(b.mul(b.rem(tile, stages), getStageBytes(load))), ValueRange());
+      b.value(b.mul(b.rem(tile, stages), load.getStageBytes())), ValueRange());
 }
 
 void LoadEmitter::request(Index tile, Resolver resolve) {
@@ -234,9 +178,9 @@ void LoadEmitter::request(Index tile, Resolver resolve) {
   for (size_t number : llvm::seq(loads.size()))
     forEachBox(b, loads[number], getBuffer(number, tile), resolve,
                [&](Value box, ValueRange coordinates) {
-                 nvgpu::TmaAsyncLoadOp::create(b, box, barriers,
-                                               loads[number].map, coordinates,
-                                               stage, Value(), Value());
+                 requests.push_back(nvgpu::TmaAsyncLoadOp::create(
+                     b, box, barriers, loads[number].map, coordinates, stage,
+                     Value(), Value()));
                });
 }
 
@@ -264,32 +208,51 @@ void LoadEmitter::wait(Value tile) {
   memref::StoreOp::create(b, b.value(b.add(tile, 1)), counter, ValueRange());
 }
 
-void LoadEmitter::emit(const Chip &chip) {
+/// How many iterations ahead a tile is requested. The host tests for overlaps
+/// where it can, which spares the kernel the descriptors.
+Index LoadEmitter::getDistance() {
+  int64_t distance = stages - 1 - pipeline.lag;
+  if (pipeline.hazards.empty() || distance == 0)
+    return b.constant(distance);
+  Operation *kernel = getKernel(loop);
+  b.setInsertionPoint(isa<gpu::LaunchOp>(kernel) ? kernel : loop);
+  Value overlap = testOverlap(b, pipeline.hazards);
+  b.setInsertionPoint(loop);
+  Value none = b.value(0);
+  return b.select(overlap, none, b.value(distance));
+}
+
+SmallVector<Operation *> LoadEmitter::emit() {
   auto start = [&](Operation *before) -> Value {
     b.setInsertionPoint(before);
-    joinThreads(b, /*fence=*/true);
+    joinThreads(b);
     return memref::LoadOp::create(b, counter, ValueRange());
   };
   if (stages == 1) {
     Value tile = start(loads.back().op);
-    return whereLegal(b, loads.back(), chip, [&] {
+    whereLegal(b, loads.back(), [&] {
       b.when(isLeader(b), [&] { request(tile, keep); });
       wait(tile);
     });
+    return {};
   }
 
+  Index distance = getDistance();
   Value first = start(loop);
-  b.loop(0, stages - 1, 1, [&](Value ahead) {
+  b.loop(0, distance, 1, [&](Value ahead) {
     requestAhead(first, loop.getLowerBound(), ahead);
   });
+  requests.clear();
   Value tile = start(loads.back().op);
-  requestAhead(tile, loop.getInductionVar(), b.constant(stages - 1));
+  requestAhead(tile, loop.getInductionVar(), distance);
   wait(tile);
   for (auto [number, load] : llvm::enumerate(loads))
-    load.shared.root.replaceAllUsesExcept(getBuffer(number, tile), load.op);
+    Value(load.shared.root)
+        .replaceAllUsesExcept(getBuffer(number, tile), load.op);
+  return pipeline.lag > 0 ? requests : SmallVector<Operation *>();
 }
 
-void laneflow::emitTmaLoads(MutableArrayRef<TensorCopy> loads, int64_t stages,
-                            const Chip &chip) {
-  LoadEmitter(loads, stages).emit(chip);
+SmallVector<Operation *> laneflow::emitTmaLoads(ArrayRef<TensorCopy> loads,
+                                                const Pipeline &pipeline) {
+  return LoadEmitter(loads, pipeline).emit();
 }

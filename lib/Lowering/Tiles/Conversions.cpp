@@ -1,7 +1,7 @@
 //===- Conversions.cpp - Moving elements between threads ------------------===//
 
-#include "DeviceMemory.h"
 #include "Distribution.h"
+#include "SharedSize.h"
 #include "laneflow/XeLayout/Conversion.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -160,8 +160,8 @@ FailureOr<Registers> Distribution::exchange(int64_t numSlots, Value sends,
                                             const Slots &to) {
   constexpr int64_t kMaxTurns = 16;
   if (!freeSharedBytes)
-    freeSharedBytes =
-        workgroup->chip->sharedBytes - countSharedBytes(graph.getUnits());
+    freeSharedBytes = workgroup->chip->sharedBytes -
+                      countSharedBytes(graph.getUnits(), graph.getCallGraph());
   Type type = values.front().getType();
   int64_t bytes = getStorageType(type).getWidth() / 8;
   int64_t window = std::min(numSlots, *freeSharedBytes / bytes);

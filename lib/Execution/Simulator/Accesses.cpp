@@ -1,0 +1,141 @@
+//===- Accesses.cpp - Checks and counts of memory accesses ----------------===//
+
+#include "Machine.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::sim;
+
+static constexpr uint64_t kSectorBytes = 32, kBankBytes = 4, kBanks = 32;
+
+Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
+  constexpr std::array kVerbs = {"write", "read", "atomic update", "write"};
+  const char *verb = kVerbs[llvm::to_underlying(access)];
+  Buffer *buffer = site.lastBuffer;
+  if (!buffer || !buffer->contains(address, bytes))
+    buffer = site.lastBuffer = memory.findNear(address);
+  if (!buffer)
+    fault(site,
+          llvm::formatv(
+              "out-of-bounds {0} of {1} bytes, far from any device buffer",
+              verb, bytes));
+  if (!buffer->contains(address, bytes))
+    fault(site,
+          llvm::formatv("out-of-bounds {0} of {1} bytes at offset {2} of a {3} "
+                        "buffer of {4} bytes",
+                        verb, bytes, address - buffer->begin,
+                        buffer->isShared ? "shared" : "global", buffer->size));
+
+  if (const AsyncCopy *copy =
+          async.findRace(address, bytes, access, current->number))
+    fault(site,
+          llvm::formatv("race in shared memory: this {0} at offset {1} has not "
+                        "waited for a TMA copy",
+                        verb, address - buffer->begin),
+          copy->site);
+  if (const Site *product =
+          buffer->isShared && access != Access::Read
+              ? async.findReader(address, bytes, current->number)
+              : nullptr)
+    fault(site,
+          llvm::formatv("race in shared memory: this {0} at offset {1} has not "
+                        "waited for a wgmma that still reads there",
+                        verb, address - buffer->begin),
+          product);
+  if (access == Access::RelaxedStore)
+    return *buffer;
+
+  Stamp now{clock.getPeriod(current->warp), current->lane, site.number};
+  if (auto race =
+          buffer->record(address, bytes, access, now, current->warp, clock))
+    fault(site,
+          llvm::formatv("race in {0} memory: this {1} at offset {2} is not "
+                        "ordered after another {3}'s {4}",
+                        buffer->isShared ? "shared" : "global", verb,
+                        address - buffer->begin,
+                        clock.isFromOtherBlock(race->earlier) ? "block"
+                                                              : "thread",
+                        kVerbs[llvm::to_underlying(race->access)]),
+          &sites[race->earlier.site]);
+  return *buffer;
+}
+
+void Machine::checkProxy(Site &site, const char *address, size_t bytes,
+                         Access access) {
+  if (const Site *other =
+          proxies.findUnfenced(address, bytes, access != Access::Read,
+                               current->number, chip.warpSize))
+    fault(site,
+          "race between proxies: no fence.proxy.async orders this after an "
+          "ordinary access to the same memory",
+          other);
+}
+
+void Machine::access(Site &site, char *address) {
+  // A lane pauses after this many runs of one site, to bound what is kept.
+  constexpr size_t kMaxRequests = 512;
+  if (size_t(address - current->stack.get()) < Thread::kStackBytes)
+    return;
+  if (site.lastThread == current && site.cursor == kMaxRequests)
+    yield();
+  bool isShared = check(site, address, site.bytes, site.access).isShared;
+  if (watchesProxies)
+    proxies.note(site, address, site.bytes, site.access != Access::Read,
+                 isShared ? Proxies::kShared : Proxies::kGlobal,
+                 current->number);
+  if (uintptr_t(address) % site.alignment != 0)
+    fault(site,
+          llvm::formatv("misaligned access: the address is no multiple of {0}",
+                        site.alignment));
+
+  if (!site.lastThread)
+    touchedSites.push_back(&site);
+  if (std::exchange(site.lastThread, current) != current)
+    site.cursor = 0;
+  if (site.cursor == site.numRequests) {
+    if (site.numRequests++ == site.requests.size())
+      site.requests.emplace_back();
+    site.requests[site.cursor].units.clear();
+    site.requests[site.cursor].isShared = isShared;
+  }
+  SmallVectorImpl<uint64_t> &units = site.requests[site.cursor++].units;
+  unsigned shift = llvm::Log2_64(isShared ? kBankBytes : kSectorBytes);
+  for (uint64_t unit = uintptr_t(address) >> shift;
+       unit <= (uintptr_t(address) + site.bytes - 1) >> shift; ++unit)
+    if (units.empty() || units.back() != unit)
+      units.push_back(unit);
+  counts.sharedBytes += isShared ? site.bytes : 0;
+}
+
+void Machine::countSectors(const char *address, size_t bytes) {
+  counts.globalSectors +=
+      int64_t((uintptr_t(address) + bytes - 1) / kSectorBytes -
+              uintptr_t(address) / kSectorBytes + 1);
+}
+
+/// A pass over shared memory serves one word from each bank (CUDA C++
+/// Programming Guide, "Shared Memory").
+void Machine::countRequests() {
+  for (Site *site : touchedSites) {
+    for (auto &[units, isShared] :
+         MutableArrayRef(site->requests).take_front(site->numRequests)) {
+      llvm::sort(units);
+      units.erase(llvm::unique(units), units.end());
+      if (!isShared) {
+        counts.globalSectors += int64_t(units.size());
+        ++counts.globalRequests;
+        continue;
+      }
+      std::array<int64_t, kBanks> words{};
+      for (uint64_t unit : units)
+        ++words[unit % kBanks];
+      counts.bankConflicts += *llvm::max_element(words) -
+                              int64_t(llvm::divideCeil(units.size(), kBanks));
+    }
+    site->numRequests = 0;
+    site->lastThread = nullptr;
+  }
+  touchedSites.clear();
+}

@@ -1,0 +1,173 @@
+//===- StageBuffers.cpp - Buffers on both sides of the bus ----------------===//
+//
+// Host code passes ordinary memrefs to kernels. The runtime keeps a mirror of
+// each on the device for as long as the host leaves it alone, so a buffer that
+// lives between launches crosses the bus at most once each way. Device memory
+// that host code touches gets a mirror on the host in the same way.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Extents.h"
+#include "Nvidia/TensorMapParameters.h"
+#include "RuntimeCalls.h"
+#include "StagingPlan.h"
+#include "laneflow/Lowering/Host.h"
+#include "laneflow/Runtime/Runtime.h"
+
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+using Need = StagingStep::Need;
+using Place = StagingStep::Place;
+
+namespace {
+class Stager {
+public:
+  explicit Stager(ModuleOp module) : b(module) {}
+
+  void stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs);
+  void stageHostOp(Operation *op, ArrayRef<Need> needs);
+
+private:
+  Value toInteger(Index index) { return b.convert(index, b.getI64Type()); }
+  Value toPointer(Index address) {
+    return LLVM::IntToPtrOp::create(b, b.getPointerType(), toInteger(address));
+  }
+  Value rebase(Value memref, Value base, bool isForKernel);
+
+  RuntimeCalls b;
+};
+} // namespace
+
+/// No memref op swaps a base pointer, so this goes through the descriptor. Host
+/// code may still free the original, while a kernel must see no host address.
+Value Stager::rebase(Value memref, Value base, bool isForKernel) {
+  auto type = cast<MemRefType>(memref.getType());
+  auto space = dyn_cast_if_present<IntegerAttr>(type.getMemorySpace());
+  if (type.getMemorySpace())
+    base = LLVM::AddrSpaceCastOp::create(
+        b,
+        LLVM::LLVMPointerType::get(b.getContext(), space ? space.getInt() : 1),
+        base);
+  SmallVector<Type> fields = {base.getType(), base.getType(), b.getI64Type()};
+  if (type.getRank() > 0)
+    fields.append(2, LLVM::LLVMArrayType::get(b.getI64Type(), type.getRank()));
+  MemRefDescriptor descriptor(
+      UnrealizedConversionCastOp::create(
+          b, LLVM::LLVMStructType::getLiteral(b.getContext(), fields), memref)
+          .getResult(0));
+  descriptor.setAlignedPtr(b, b.getLoc(), base);
+  if (isForKernel)
+    descriptor.setAllocatedPtr(b, b.getLoc(), base);
+  // A caller need not fill in a stride that is never taken, but a tensor map
+  // reads them all.
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  for (auto [dim, stride] : llvm::enumerate(strides))
+    if (isForKernel && type.getDimSize(dim) <= 1 &&
+        ShapedType::isStatic(stride))
+      descriptor.setConstantStride(b, b.getLoc(), dim, stride);
+  return UnrealizedConversionCastOp::create(b, type, Value(descriptor))
+      .getResult(0);
+}
+
+/// A tensor map holds a device address, so it is made anew for each launch.
+void Stager::stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs) {
+  b.moveTo(launch);
+  SmallVector<Value> bases;
+  for (const Need &need : needs) {
+    Extent extent(b, need.memref);
+    b.call("laneflowReserveAligned",
+           {bases.emplace_back(toPointer(extent.base)), toInteger(extent.begin),
+            toInteger(extent.end), b.number(need.alignment)});
+  }
+  for (auto [need, base] : llvm::zip(needs, bases)) {
+    PassedMap passed(launch.getKernelOperandsMutable()[need.parameter]);
+    OpOperand &operand = *passed.map;
+    auto map = operand.get().getDefiningOp<nvgpu::TmaCreateDescriptorOp>();
+    Value mirror = rebase(
+        need.memref,
+        b.call("laneflowMap", {base, b.number(need.use)}, b.getPointerType()),
+        /*isForKernel=*/true);
+    if (!map) {
+      operand.set(mirror);
+      continue;
+    }
+    IRMapping mapping;
+    mapping.map(need.memref, mirror);
+    b.clone(*map.getTensor().getDefiningOp(), mapping);
+    operand.set(b.clone(*map, mapping)->getResult(0));
+    for (Operation *step : passed.steps)
+      step->moveBefore(launch);
+    if (map->use_empty())
+      map->erase();
+  }
+}
+
+static Extent getTouched(IndexBuilder &b, Operation *op, Value memref) {
+  if (auto load = dyn_cast<memref::LoadOp>(op))
+    return {b, memref, load.getIndices()};
+  if (auto store = dyn_cast<memref::StoreOp>(op))
+    return {b, memref, store.getIndices()};
+  return {b, memref};
+}
+
+/// Releases come first, as they also end the mirrors on the host.
+void Stager::stageHostOp(Operation *op, ArrayRef<Need> needs) {
+  b.moveTo(op);
+  llvm::MapVector<Value, int64_t> atHome, onHost;
+  for (const Need &need : needs) {
+    int64_t &use = (need.place == Place::Home ? atHome : onHost)[need.memref];
+    use = std::max(use, need.use);
+  }
+  for (auto [memref, use] : atHome) {
+    if (!memref) {
+      b.call("laneflowRelease", {b.null(), b.number(0), b.number(use)});
+      continue;
+    }
+    Extent extent = getTouched(b, op, memref);
+    // What is freed goes with the mirror that kernels had of it.
+    Index begin = use == kLaneflowFree ? b.constant(0) : extent.begin;
+    b.call("laneflowRelease",
+           {toPointer(b.add(extent.base, begin)),
+            toInteger(b.sub(extent.end, begin)), b.number(use)});
+  }
+
+  SmallVector<std::pair<Value, Index>> starts;
+  for (auto [memref, use] : onHost) {
+    Extent extent = getTouched(b, op, memref);
+    Value first = toPointer(b.add(extent.base, extent.begin));
+    b.call("laneflowReserveOnHost",
+           {first, toInteger(b.sub(extent.end, extent.begin)), b.number(use)});
+    starts.emplace_back(first, extent.begin);
+  }
+  for (auto [entry, start] : llvm::zip(onHost, starts)) {
+    Value memref = entry.first;
+    Value first =
+        b.call("laneflowMapOnHost", {start.first, b.number(entry.second)},
+               b.getPointerType());
+    Value base = LLVM::GEPOp::create(b, b.getPointerType(), b.getI8Type(),
+                                     first, toInteger(b.sub(0, start.second)));
+    Value mirror = rebase(memref, base, /*isForKernel=*/false);
+    op->walk([&](Operation *user) { user->replaceUsesOfWith(memref, mirror); });
+  }
+}
+
+void laneflow::stageBuffers(ModuleOp module) {
+  module.getContext()
+      ->loadDialect<arith::ArithDialect, LLVM::LLVMDialect,
+                    memref::MemRefDialect>();
+  Stager stager(module);
+  for (const auto &[op, needs] : planStaging(module)) {
+    if (needs.empty())
+      continue;
+    if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op))
+      stager.stageLaunch(launch, needs);
+    else
+      stager.stageHostOp(op, needs);
+  }
+}

@@ -1,0 +1,262 @@
+//===- StagingPlan.cpp - Where each op needs its buffers to be ------------===//
+
+#include "StagingPlan.h"
+#include "Converted.h"
+#include "Extents.h"
+#include "Nvidia/TensorMapParameters.h"
+#include "laneflow/Dataflow/Buffers.h"
+#include "laneflow/Runtime/Runtime.h"
+#include "laneflow/Target/Chip.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/XeGPU/IR/XeGPU.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+using Place = StagingStep::Place;
+
+namespace {
+class Planner {
+public:
+  explicit Planner(ModuleOp module);
+  std::vector<StagingStep> run();
+
+private:
+  bool isConfined(Operation *root) const;
+  bool isOnHost(Value memref);
+  void findBlockAccesses(gpu::GPUModuleOp kernels);
+  void planLaunch(gpu::LaunchFuncOp launch);
+  void planAlone(Operation *op);
+  void planWhole(Operation *op);
+  void plan(Region &region);
+  void plan(func::FuncOp function);
+
+  ModuleOp module;
+  BufferAnalysis buffers;
+  /// Functions whose callers stage for them.
+  DenseSet<Operation *> leaves;
+  DenseMap<Operation *, Effects> kernelEffects;
+  /// The parameters of kernels that 2-D block I/O may reach.
+  DenseSet<Value> blockAccessed;
+  std::vector<StagingStep> steps;
+};
+} // namespace
+
+static bool isExported(func::FuncOp function) {
+  return function.isPublic() || function->hasAttr("llvm.emit_c_interface");
+}
+
+static bool mayChange(ArrayRef<Effect> effects, Value buffer) {
+  return llvm::any_of(effects, [&](const Effect &effect) {
+    return effect.changesMemory() &&
+           (!effect.memory || effect.memory == buffer);
+  });
+}
+
+/// Whether `root` works on the host alone, inside the extents of the memrefs
+/// that it takes, and lets no address out. One step can then serve all of it.
+bool Planner::isConfined(Operation *root) const {
+  auto visit = [&](Operation *op) {
+    bool takesMemory = llvm::any_of(op->getOperandTypes(), isMemory);
+    Operation *callee = buffers.getCallGraph().getCallee(op);
+    bool escapes =
+        callee ? !leaves.contains(callee)
+               : isa<gpu::LaunchFuncOp, func::CallIndirectOp,
+                     memref::ReinterpretCastOp,
+                     memref::ExtractAlignedPointerAsIndexOp>(op) ||
+                     (takesMemory &&
+                      (isa<CallOpInterface>(op) ||
+                       isa_and_present<gpu::GPUDialect>(op->getDialect())));
+    auto isOdd = [](Value value) {
+      return isMemory(value.getType()) && !hasExtent(value);
+    };
+    return escapes || llvm::any_of(op->getOperands(), isOdd)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  auto function = dyn_cast<func::FuncOp>(root);
+  return llvm::none_of(function ? TypeRange(function.getResultTypes())
+                                : TypeRange(root->getResultTypes()),
+                       isMemory) &&
+         !root->walk(visit).wasInterrupted();
+}
+
+bool Planner::isOnHost(Value memref) {
+  return llvm::all_of(buffers.getBuffers(memref), [&](Value buffer) {
+    return llvm::all_of(buffers.getOrigins(buffer), [](Value origin) {
+      return origin &&
+             isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(
+                 getOwner(origin));
+    });
+  });
+}
+
+void Planner::findBlockAccesses(gpu::GPUModuleOp kernels) {
+  if (!usesDialect(kernels, "xegpu"))
+    return;
+  BufferAnalysis inside(kernels);
+  kernels.walk([&](xegpu::CreateNdDescOp descriptor) {
+    for (Value buffer : inside.getBuffers(descriptor.getSource()))
+      blockAccessed.insert_range(inside.getOrigins(buffer));
+  });
+}
+
+void Planner::planLaunch(gpu::LaunchFuncOp launch) {
+  // cl_intel_subgroup_2d_block_io, "Restrictions", and cuTensorMapEncodeTiled.
+  constexpr int64_t kBlockAlignment = 64, kTensorMapAlignment = 16;
+  FunctionOpInterface kernel = buffers.getCallGraph().getCallee(launch);
+  auto [known, isNew] = kernelEffects.try_emplace(kernel);
+  if (isNew && kernel)
+    known->second = buffers.getEffects(kernel);
+
+  StagingStep &step = steps.emplace_back(StagingStep{launch});
+  for (auto [number, passed] :
+       llvm::enumerate(launch.getKernelOperandsMutable())) {
+    Value operand = PassedMap(passed).map->get();
+    auto map = operand.getDefiningOp<nvgpu::TmaCreateDescriptorOp>();
+    auto erasure =
+        map ? map.getTensor().getDefiningOp<memref::CastOp>() : nullptr;
+    Value memref = erasure ? erasure.getSource() : operand;
+    if (!hasExtent(memref) || isSharedMemory(memref.getType()))
+      continue;
+    Value parameter = kernel ? kernel.getArgument(number) : Value();
+    int64_t bytes = getElementBytes(launch, getElementTypeOrSelf(memref));
+    step.needs.push_back(
+        {memref, Place::Device,
+         !kernel || mayChange(known->second, parameter) ? kLaneflowWrite
+                                                        : kLaneflowRead,
+         unsigned(number),
+         kernel && blockAccessed.contains(parameter) ? kBlockAlignment
+         : map ? kTensorMapAlignment
+               : std::min<int64_t>(bytes & -bytes, 16)});
+  }
+}
+
+static int64_t getUse(Effect::Kind kind) {
+  return kind == Effect::Read    ? kLaneflowRead
+         : kind == Effect::Write ? kLaneflowWrite
+                                 : kLaneflowFree;
+}
+
+/// For an op without regions. Only the gpu dialect and unknown code can take
+/// device memory as it is.
+void Planner::planAlone(Operation *op) {
+  StagingStep step{op};
+  for (auto [memory, kind] : getOwnEffects(op)) {
+    if (kind == Effect::Other || (memory && memory.getDefiningOp() == op))
+      continue;
+    if (!hasExtent(memory)) {
+      step.needs.push_back(
+          {{}, Place::Home, std::min<int64_t>(getUse(kind), kLaneflowWrite)});
+      continue;
+    }
+    bool staysHome = kind == Effect::Free ||
+                     isa_and_present<gpu::GPUDialect>(op->getDialect()) ||
+                     isOnHost(memory);
+    step.needs.push_back(
+        {memory, staysHome ? Place::Home : Place::Host, getUse(kind)});
+  }
+  steps.push_back(std::move(step));
+}
+
+void Planner::planWhole(Operation *op) {
+  llvm::SetVector<Value> taken(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), taken);
+  taken.remove_if([](Value value) { return !hasExtent(value); });
+  DenseMap<Value, SmallVector<Value, 1>> viewers;
+  for (Value memref : taken)
+    for (Value buffer : buffers.getBuffers(memref))
+      viewers[buffer].push_back(memref);
+
+  StagingStep step{op};
+  for (auto [buffer, kind] : buffers.getEffects(op)) {
+    if (kind == Effect::Other || buffers.isConstant(buffer))
+      continue;
+    // The op need not get as far as freeing.
+    int64_t use = std::min<int64_t>(getUse(kind), kLaneflowWrite);
+    if (!buffer || buffer.getDefiningOp<memref::GetGlobalOp>())
+      step.needs.push_back({{}, Place::Home, use});
+    for (Value memref :
+         buffer ? ArrayRef<Value>(viewers[buffer]) : taken.getArrayRef())
+      step.needs.push_back(
+          {memref, isOnHost(memref) ? Place::Home : Place::Host, use});
+  }
+  steps.push_back(std::move(step));
+}
+
+void Planner::plan(Region &region) {
+  for (Operation &op : region.getOps()) {
+    bool isCall = buffers.getCallGraph().getCallee(&op) != nullptr;
+    if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
+      planLaunch(launch);
+    } else if (!isCall && op.getNumRegions() == 0) {
+      planAlone(&op);
+    } else if (isConfined(&op)) {
+      planWhole(&op);
+    } else {
+      // A callee that is no leaf stages for itself.
+      if (!isCall)
+        planAlone(&op);
+      for (Region &inner : op.getRegions())
+        plan(inner);
+    }
+  }
+}
+
+/// The caller of an exported function knows nothing of mirrors, and a stack
+/// buffer dies with its function.
+void Planner::plan(func::FuncOp function) {
+  plan(function.getBody());
+  auto findStack = [](memref::AllocaOp) { return WalkResult::interrupt(); };
+  if (isExported(function) || function.walk(findStack).wasInterrupted())
+    for (auto exit : function.getOps<func::ReturnOp>())
+      steps.push_back({exit, {{{}, Place::Home, kLaneflowWrite}}});
+
+  if (!isExported(function) ||
+      llvm::none_of(function.getArguments(), [&](BlockArgument parameter) {
+        return function.getArgAttr(parameter.getArgNumber(), "llvm.noalias");
+      }))
+    return;
+  Effects effects = buffers.getEffects(function);
+  for (BlockArgument parameter : function.getArguments())
+    if (isMemory(parameter.getType()) && !mayChange(effects, parameter))
+      function.setArgAttr(parameter.getArgNumber(), kReadOnlyAttrName,
+                          UnitAttr::get(function.getContext()));
+}
+
+Planner::Planner(ModuleOp module) : module(module), buffers(module) {
+  DenseSet<StringRef> passedAround;
+  module.walk([&](func::ConstantOp op) { passedAround.insert(op.getValue()); });
+  const CallGraph &calls = buffers.getCallGraph();
+  SmallVector<Operation *> topDown = calls.sortTopDown(calls.getUnits());
+  for (Operation *unit : llvm::reverse(topDown)) {
+    auto function = dyn_cast<func::FuncOp>(unit);
+    if (function && !isExported(function) &&
+        !passedAround.contains(function.getName()) &&
+        llvm::all_of(function.getArguments(),
+                     [](Value parameter) {
+                       return !isMemory(parameter.getType()) ||
+                              hasExtent(parameter);
+                     }) &&
+        isConfined(function))
+      leaves.insert(unit);
+  }
+  for (auto kernels : module.getOps<gpu::GPUModuleOp>())
+    findBlockAccesses(kernels);
+}
+
+std::vector<StagingStep> Planner::run() {
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!leaves.contains(function) && !function.isExternal())
+      plan(function);
+  return std::move(steps);
+}
+
+std::vector<StagingStep> laneflow::planStaging(ModuleOp module) {
+  return Planner(module).run();
+}

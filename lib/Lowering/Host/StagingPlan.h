@@ -1,0 +1,45 @@
+//===- StagingPlan.h - Where each op needs its buffers to be --------------===//
+
+#ifndef LANEFLOW_LIB_LOWERING_HOST_STAGINGPLAN_H
+#define LANEFLOW_LIB_LOWERING_HOST_STAGINGPLAN_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::laneflow {
+
+/// On a memref parameter of a public function that never writes it. It tells
+/// the entry point which arguments may overlap a `llvm.noalias` one.
+inline constexpr StringLiteral kReadOnlyAttrName = "laneflow.read_only";
+
+/// What has to happen before one op of host code.
+struct StagingStep {
+  enum class Place : uint8_t {
+    /// The op is a launch, and gets mirrors of host memory.
+    Device,
+    /// The op dereferences the memref, and gets a mirror of device memory.
+    Host,
+    /// The op gets the memref itself, brought up to date.
+    Home
+  };
+  struct Need {
+    /// Null, at `Home`, for all memory.
+    Value memref;
+    Place place;
+    /// `kLaneflowRead`, `kLaneflowWrite` or `kLaneflowFree`.
+    int64_t use;
+    /// For a launch: the kernel's parameter, and what its base must be a
+    /// multiple of.
+    unsigned parameter = 0;
+    int64_t alignment = 1;
+  };
+
+  Operation *op;
+  SmallVector<Need, 2> needs;
+};
+
+/// Also sets `kReadOnlyAttrName`.
+std::vector<StagingStep> planStaging(ModuleOp module);
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_LIB_LOWERING_HOST_STAGINGPLAN_H

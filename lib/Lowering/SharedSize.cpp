@@ -1,0 +1,86 @@
+//===- SharedSize.cpp - How much shared memory a kernel takes -------------===//
+
+#include "SharedSize.h"
+#include "Extents.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// LLVM may align any buffer so far, for vector accesses.
+static constexpr int64_t kLeastAlignment = 16;
+
+int64_t laneflow::getBarrierBytes(int64_t count) {
+  return int64_t(llvm::alignTo(count * sizeof(uint64_t), kLeastAlignment));
+}
+
+static int64_t getBytes(Operation *scope, Value buffer, Attribute alignment) {
+  auto type = cast<MemRefType>(buffer.getType());
+  auto written = dyn_cast_if_present<IntegerAttr>(alignment);
+  if (!isSharedMemory(type) || !type.hasStaticShape())
+    return 0;
+  return int64_t(llvm::alignTo(
+      type.getNumElements() * getElementBytes(scope, type.getElementType()),
+      std::max(kLeastAlignment, written ? written.getInt() : 0)));
+}
+
+int64_t laneflow::countSharedBytes(ArrayRef<Operation *> functions,
+                                   const CallGraph &calls) {
+  int64_t bytes = 0;
+  SymbolTableCollection symbols;
+  DenseSet<Attribute> globals;
+  llvm::SetVector<Operation *> reached;
+  auto count = [&](Operation *op) {
+    if (Operation *callee = calls.getCallee(op))
+      reached.insert(callee);
+    if (auto function = dyn_cast<gpu::GPUFuncOp>(op))
+      for (auto [number, buffer] :
+           llvm::enumerate(function.getWorkgroupAttributions()))
+        bytes += getBytes(
+            op, buffer,
+            function.getWorkgroupAttributionAttr(number, "llvm.align"));
+    if (auto group = dyn_cast<nvgpu::MBarrierCreateOp>(op))
+      bytes += getBarrierBytes(group.getType().getNumBarriers());
+    if (isa<memref::AllocOp, memref::AllocaOp>(op))
+      bytes += getBytes(op, op->getResult(0), op->getAttr("alignment"));
+    if (auto use = dyn_cast<memref::GetGlobalOp>(op);
+        use && isSharedMemory(use.getType()) &&
+        globals.insert(use.getNameAttr()).second)
+      bytes += getBytes(op, use,
+                        symbols.lookupNearestSymbolFrom(op, use.getNameAttr())
+                            ->getAttr("alignment"));
+  };
+  reached.insert_range(functions);
+  for (size_t next = 0; next < reached.size(); ++next)
+    reached[next]->walk(count);
+  return bytes;
+}
+
+LogicalResult laneflow::checkSharedBytes(gpu::GPUModuleOp module,
+                                         const Chip &chip) {
+  CallGraph calls(module, [](Type) { return false; });
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    if (int64_t bytes = countSharedBytes({kernel}, calls);
+        bytes > chip.sharedBytes)
+      return emitError(kernel.getLoc())
+             << "kernel @" << kernel.getName() << " needs " << bytes
+             << " bytes of shared memory, with barriers and padding, but "
+             << chip.name << " allows " << chip.sharedBytes
+             << "; use smaller tiles or fewer stages";
+  return success();
+}
+
+void laneflow::packSharedMemory(gpu::GPUModuleOp module) {
+  constexpr unsigned kShared = 3;
+  auto globals = llvm::filter_to_vector(
+      module.getOps<LLVM::GlobalOp>(),
+      [](LLVM::GlobalOp global) { return global.getAddrSpace() == kShared; });
+  llvm::stable_sort(globals, [](LLVM::GlobalOp a, LLVM::GlobalOp b) {
+    return a.getAlignment() > b.getAlignment();
+  });
+  for (LLVM::GlobalOp global : globals)
+    global->moveBefore(module.getBody(), module.getBody()->end());
+}

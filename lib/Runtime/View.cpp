@@ -1,0 +1,65 @@
+//===- View.cpp - The elements that a memref descriptor names -------------===//
+
+#include "View.h"
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+using namespace mlir::laneflow::runtime;
+
+View::View(const void *descriptor, int64_t rank, int64_t elementBytes)
+    : base(static_cast<char *const *>(descriptor)[1]),
+      elementBytes(elementBytes) {
+  const int64_t *fields = static_cast<const int64_t *>(descriptor) + 2;
+  offset = *fields++;
+  sizes.assign(fields, fields + rank);
+  strides.assign(fields + rank, fields + 2 * rank);
+}
+
+bool View::isEmpty() const {
+  return std::count(sizes.begin(), sizes.end(), 0) != 0;
+}
+
+namespace {
+/// Strides in bytes, from the longest on, and how often each may be taken.
+using Steps = std::map<int64_t, int64_t, std::greater<>>;
+} // namespace
+
+/// Whether the steps from `step` on, which add up to `reach`, can make `rest`.
+static bool canCover(Steps::iterator step, int64_t reach, int64_t rest,
+                     int64_t &budget) {
+  if (rest < 0 || rest > reach || --budget < 0)
+    return false;
+  if (rest == 0 || rest == reach)
+    return true;
+  auto [stride, most] = *step;
+  reach -= stride * most;
+  for (int64_t count = std::min(most, rest / stride);
+       count >= 0 && rest - count * stride <= reach && budget > 0; --count)
+    if (canCover(std::next(step), reach, rest - count * stride, budget))
+      return true;
+  return false;
+}
+
+/// They meet if steps up from the lowest byte of one and down from the highest
+/// of the other cover the distance between the two.
+bool View::meets(const View &other) const {
+  if (isEmpty() || other.isEmpty())
+    return false;
+  int64_t distance = other.getFirst() + other.elementBytes - 1 - getFirst(),
+          reach = elementBytes + other.elementBytes - 2, budget = 1 << 20;
+  Steps steps = {{1, reach}};
+  for (const View *view : {this, &other}) {
+    for (size_t dim = 0; dim < view->sizes.size(); ++dim) {
+      int64_t most = view->sizes[dim] - 1;
+      if (most == 0 || view->strides[dim] == 0)
+        continue;
+      int64_t stride = view->strides[dim] * view->elementBytes,
+              span = std::abs(stride) * most;
+      steps[std::abs(stride)] += most;
+      reach += span;
+      distance += (view == this) == (stride < 0) ? span : 0;
+    }
+  }
+  return canCover(steps.begin(), reach, distance, budget);
+}

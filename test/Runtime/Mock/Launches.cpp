@@ -1,0 +1,145 @@
+//===- Launches.cpp - Modules, and the checks of a launch -----------------===//
+
+#include "Mock.h"
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <sstream>
+
+using namespace mock;
+
+namespace {
+enum class Parameter : uint8_t { Number, Pointer, TensorMap };
+
+struct Kernel {
+  std::string name;
+  Context *context;
+  std::vector<Parameter> parameters;
+  unsigned dynamicSharedLimit = 48 * 1024;
+};
+using Module = std::map<std::string, Kernel>;
+
+using Observer = void (*)(const char *kernel, int device, Context *context,
+                          void **parameters);
+} // namespace
+
+static Observer observer = nullptr;
+
+static bool isAccessible(const void *address) {
+  Allocation *allocation = find(address).first;
+  return allocation && allocation->context == getCurrent();
+}
+
+/// A kernel is taken to use every pointer that it gets, unless that is null.
+static bool canUse(Parameter kind, const void *value) {
+  TensorMap map{};
+  if (kind == Parameter::TensorMap) {
+    std::memcpy(&map, value, sizeof(map));
+    return map.magic == TensorMap::kMagic && isAccessible(map.base);
+  }
+  const void *address =
+      kind == Parameter::Pointer ? *static_cast<void *const *>(value) : nullptr;
+  return !address || isAccessible(address);
+}
+
+/// The limits are those of compute capability 9.0.
+static Result launch(const Kernel &kernel, const LaunchConfig &config,
+                     Dim3 cluster, void **parameters) {
+  constexpr Dim3 kMaxGrid = {INT32_MAX, 65535, 65535},
+                 kMaxBlock = {1024, 1024, 64};
+  const auto &[grid, block, sharedBytes, stream, attributes, count] = config;
+  if (kernel.context != getCurrent())
+    return kInvalidHandle;
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    if (grid[axis] - 1 >= kMaxGrid[axis] || block[axis] - 1 >= kMaxBlock[axis])
+      return kInvalidValue;
+    if (cluster[axis] == 0 || grid[axis] % cluster[axis] != 0)
+      return kInvalidClusterSize;
+  }
+  unsigned clusterSize = cluster[0] * cluster[1] * cluster[2];
+  if (block[0] * block[1] * block[2] > 1024 || clusterSize > 8 ||
+      sharedBytes > kernel.dynamicSharedLimit)
+    return kInvalidValue;
+  for (size_t i = 0; i < kernel.parameters.size(); ++i)
+    if (!canUse(kernel.parameters[i], parameters[i]))
+      return kIllegalAddress;
+
+  if (std::getenv("MOCK_CUDA_LOG"))
+    std::printf("[launch of %s in clusters of %u] ", kernel.name.c_str(),
+                clusterSize);
+  if (observer)
+    observer(kernel.name.c_str(), getCurrent()->device, getCurrent(),
+             parameters);
+  tick();
+  return kSuccess;
+}
+
+extern "C" {
+void mockObserve(Observer next) { observer = next; }
+
+/// Reads the entries of PTX as LLVM prints it, with a parameter on each line.
+Result cuModuleLoadData(Module **result, const char *image) {
+  MOCK_BEGIN(__func__);
+  static std::deque<Module> modules;
+  Module &module = *(*result = &modules.emplace_back());
+  std::istringstream text(image);
+  Kernel *kernel = nullptr;
+  for (std::string line; std::getline(text, line);) {
+    auto has = [&](const char *part) {
+      return line.find(part) != std::string::npos;
+    };
+    if (has(".entry ")) {
+      size_t first = line.find(".entry ") + std::strlen(".entry ");
+      std::string name = line.substr(first, line.find('(') - first);
+      if (name.find_first_of(".- ") != std::string::npos)
+        return kInvalidPtx;
+      kernel = &(module[name] = {name, getCurrent()});
+    } else if (kernel && has(".param")) {
+      kernel->parameters.push_back(has(".align 64") && has("[128]")
+                                       ? Parameter::TensorMap
+                                   : has(".ptr") ? Parameter::Pointer
+                                                 : Parameter::Number);
+    }
+    kernel = has(")") ? nullptr : kernel;
+  }
+  return module.empty() ? kInvalidPtx : kSuccess;
+}
+
+Result cuModuleGetFunction(Kernel **kernel, Module *module, const char *name) {
+  MOCK_BEGIN(__func__);
+  auto found = module->find(name);
+  if (found == module->end())
+    return kNotFound;
+  *kernel = &found->second;
+  return kSuccess;
+}
+
+/// The attribute is MAX_DYNAMIC_SHARED_SIZE_BYTES.
+Result cuFuncSetAttribute(Kernel *kernel, int attribute, int value) {
+  MOCK_BEGIN(__func__);
+  if (attribute != 8 || value < 0 || value > 227 * 1024)
+    return kInvalidValue;
+  kernel->dynamicSharedLimit = value;
+  return kSuccess;
+}
+
+Result cuLaunchKernel(const Kernel *kernel, unsigned gridX, unsigned gridY,
+                      unsigned gridZ, unsigned x, unsigned y, unsigned z,
+                      unsigned sharedBytes, void *stream, void **parameters,
+                      void **) {
+  MOCK_BEGIN(__func__);
+  return launch(*kernel,
+                {{gridX, gridY, gridZ}, {x, y, z}, sharedBytes, stream},
+                {1, 1, 1}, parameters);
+}
+
+/// The only attribute is CLUSTER_DIMENSION.
+Result cuLaunchKernelEx(const LaunchConfig *config, const Kernel *kernel,
+                        void **parameters, void **) {
+  MOCK_BEGIN(__func__);
+  if (config->numAttributes != 1 || config->attributes->id != 4)
+    return kInvalidValue;
+  return launch(*kernel, *config, config->attributes->cluster, parameters);
+}
+}

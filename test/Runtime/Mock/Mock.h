@@ -1,0 +1,89 @@
+//===- Mock.h - A stand-in for the CUDA driver ----------------------------===//
+//
+// It follows the CUDA Driver API reference, and shares no declaration with the
+// runtime. It has two devices without peer access. Device addresses are pages
+// that the host cannot touch, with the contents kept elsewhere. It runs no
+// kernel, but checks each launch and shows it to the test.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_TEST_RUNTIME_MOCK_MOCK_H
+#define LANEFLOW_TEST_RUNTIME_MOCK_MOCK_H
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace mock {
+
+/// CUresult.
+// NOLINTNEXTLINE(performance-enum-size): it is returned as an int.
+enum Result : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kOutOfMemory = 2,
+  kNotInitialized = 3,
+  kInvalidDevice = 101,
+  kInvalidContext = 201,
+  kInvalidPtx = 218,
+  kInvalidHandle = 400,
+  kNotFound = 500,
+  kIllegalAddress = 700,
+  kInvalidClusterSize = 912
+};
+
+struct Context {
+  int device;
+  unsigned long long id;
+};
+
+struct Allocation {
+  Context *context;
+  std::vector<char> bytes;
+};
+
+using Dim3 = std::array<unsigned, 3>;
+
+struct LaunchAttribute {
+  int id;
+  std::array<char, 4> padding;
+  Dim3 cluster;
+  std::array<char, 52> rest;
+};
+
+struct LaunchConfig {
+  Dim3 grid, block;
+  unsigned sharedBytes;
+  void *stream;
+  const LaunchAttribute *attributes;
+  unsigned numAttributes;
+};
+
+/// What the mock keeps in the 128 opaque bytes of a CUtensorMap.
+struct TensorMap {
+  static constexpr uint64_t kMagic = 0x70616d726f736e65;
+  uint64_t magic;
+  char *base;
+};
+
+/// Starts a call: fails if a test has asked for that, if `cuInit` has not been
+/// called, or if the call needs a context and the thread has none.
+Result begin(const char *name, bool needsContext = true);
+bool isInitialized();
+Context *getCurrent();
+
+/// The allocation that holds this device address, and the offset in it.
+std::pair<Allocation *, size_t> find(const void *address);
+
+/// Advances the device's clock by a millisecond.
+void tick();
+
+} // namespace mock
+
+#define MOCK_BEGIN(...)                                                        \
+  if (mock::Result result = mock::begin(__VA_ARGS__))                          \
+  return result
+
+#endif // LANEFLOW_TEST_RUNTIME_MOCK_MOCK_H
