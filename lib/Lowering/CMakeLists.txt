@@ -31,15 +31,23 @@ laneflow_library(Lowering
   Host/StagingPlan.cpp
   Nvidia/Identifiers.cpp
   Nvidia/TensorMapParameters.cpp
+  Elements/Atomics.cpp
+  Elements/Elements.cpp
+  Elements/Elementwise.cpp
+  Elements/FloatCodes.cpp
+  Elements/OddIntegers.cpp
   Tiles/Conversions.cpp
   Tiles/Distribution.cpp
   Tiles/Reductions.cpp
   Tiles/VectorOps.cpp
+  Xe/BackEnd.cpp
   Xe/BlockIO.cpp
   Xe/DistributeTiles.cpp
   Xe/Dpas.cpp
   Xe/OpenCLBuiltins.cpp
+  Xe/Requests.cpp
   Xe/Scattered.cpp
   Xe/SpirV.cpp
+  Xe/WideAtomics.cpp
   LINKS LaneflowLoopMapping LaneflowSharedLayout LaneflowXeLayout)
 target_include_directories(LaneflowLowering PRIVATE .)

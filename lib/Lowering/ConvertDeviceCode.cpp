@@ -2,6 +2,8 @@
 
 #include "Converted.h"
 #include "DeviceMemory.h"
+#include "Elements/Elements.h"
+#include "Elements/Elementwise.h"
 #include "Expansions.h"
 #include "NarrowFloats.h"
 #include "NarrowIndices.h"
@@ -13,14 +15,12 @@
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -47,7 +47,7 @@ static void buildSimplification(OpPassManager &pm, bool isIntel) {
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(affine::createAffineExpandIndexOpsPass());
   pm.addPass(createLowerAffinePass());
-  pm.addPass(createConvertComplexToStandardPass());
+  buildComplexExpansion(pm);
   pm.addPass(createCSEPass());
   pm.addPass(createLoopInvariantCodeMotionPass());
 }
@@ -68,16 +68,22 @@ static void expandCopies(gpu::GPUModuleOp module) {
   });
 }
 
-/// The SPIR-V back end has no bf16, and its `maximum` ignores NaN.
-static void buildExpansion(OpPassManager &pm, bool isIntel) {
-  pm.addPass(math::createMathExtendToSupportedTypes({{"f16"}, "f32"}));
-  if (!isIntel)
-    return pm.addPass(math::createMathExpandOpsPass({{"clampf"}}));
-  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
-  pm.addPass(math::createMathExpandOpsPass({{"fpowi", "clampf", "sincos"}}));
-  arith::ArithExpandOpsPassOptions options;
-  options.includeBf16 = true;
-  pm.addPass(arith::createArithExpandOpsPass(options));
+/// PTX has exact instructions for these. Upstream would call libdevice, whose
+/// square root is approximate.
+static void callIntrinsics(gpu::GPUModuleOp module) {
+  using namespace math;
+  rewriteEach(module, [](ImplicitLocOpBuilder &b, Operation *op) -> Values {
+    if (!isa<AbsFOp, CeilOp, CopySignOp, FloorOp, FmaOp, RoundEvenOp, SqrtOp,
+             TruncOp>(op))
+      return {};
+    StringAttr name = b.getStringAttr(
+        "llvm." + (isa<AbsFOp>(op) ? "fabs" : op->getName().stripDialect()));
+    return {mapElements(b, op->getOperands(), [&](ValueRange scalars) {
+      return LLVM::CallIntrinsicOp::create(b, scalars[0].getType(), name,
+                                           scalars)
+          .getResult(0);
+    })};
+  });
 }
 
 static void buildConversion(OpPassManager &pm, bool isIntel) {
@@ -122,12 +128,12 @@ struct ConvertDeviceCodePass
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(gpu::GPUModuleOp::getOperationName());
     for (bool isIntel : {false, true})
-      for (auto build : {buildSimplification, buildLaneLowering, buildExpansion,
-                         buildConversion})
+      for (auto build :
+           {buildSimplification, buildLaneLowering, buildConversion})
         build(pm, isIntel);
     pm.addPass(createConvertNVGPUToNVVMPass());
     pm.getDependentDialects(registry);
-    registry.insert<math::MathDialect>();
+    registry.insert<math::MathDialect, NVVM::NVVMDialect>();
   }
 
   LogicalResult convert(gpu::GPUModuleOp module, const Chip &chip) {
@@ -148,12 +154,13 @@ struct ConvertDeviceCodePass
     (void)applyOpPatternsGreedily(composite, std::move(patterns));
 
     expandCopies(module);
+    expandComplexCasts(module);
     if (failed(checkInstructions(module, chip)) ||
         failed(runStage(buildSimplification)) ||
+        failed(checkElementTypes(module, chip)) ||
         failed(placeBuffers(module, chip)))
       return failure();
     expandMaskedAccesses(module);
-    expandMath(module);
     narrowIndices(module);
     if (!chip.isIntel() && failed(convertNvgpu(module, [&](OpPassManager &pm) {
           return runPipeline(pm, module);
@@ -162,12 +169,12 @@ struct ConvertDeviceCodePass
     if (chip.isIntel() && usesDialect(module, "xegpu") &&
         failed(runStage(buildLaneLowering)))
       return failure();
-    if (chip.isIntel())
-      callOpenCLBuiltins(module);
-    if (failed(runStage(buildExpansion)))
-      return failure();
     numberMemorySpaces(module, /*defaultIsGeneric=*/chip.isIntel());
+    legalizeElements(module, &chip);
+    if (!chip.isIntel())
+      callIntrinsics(module);
     if (chip.isIntel()) {
+      callOpenCLBuiltins(module);
       carryBF16AsI16(module);
       for (auto function : module.getOps<FunctionOpInterface>())
         if (!function.isExternal())

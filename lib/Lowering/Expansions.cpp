@@ -1,10 +1,13 @@
 //===- Expansions.cpp - Ops that some back end lacks, as plainer ones -----===//
 
 #include "Expansions.h"
+#include "Elements/Word.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
@@ -15,17 +18,18 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// `values` are stored, or else stand where the mask is off. Without `offsets`,
-/// the elements are neighbours.
+/// `values` are stored, or else stand where the mask is off. A null mask is
+/// always on. Without `offsets`, the elements are neighbours.
 template <typename OpT>
-static void expandAccess(OpT op, Value values, Value offsets = {}) {
+static void expandAccess(OpT op, Value mask, Value values, Value offsets = {}) {
   auto type = cast<VectorType>(values.getType());
   auto memref = dyn_cast<MemRefType>(op.getBase().getType());
   if (!memref || memref.getRank() == 0 || type.getRank() != 1 ||
       type.isScalable())
     return;
   IndexBuilder b(op.getLoc(), op);
-  ValueRange start = op->getOperands().slice(1, memref.getRank());
+  ValueRange start = op->getOperands().slice(isa<vector::StoreOp>(op) ? 2 : 1,
+                                             memref.getRank());
   SmallVector<Value> loaded;
   for (int64_t number : llvm::seq(type.getNumElements())) {
     auto at = [&](Value vector) -> Value {
@@ -36,14 +40,15 @@ static void expandAccess(OpT op, Value values, Value offsets = {}) {
                            : b.constant(number);
     SmallVector<Value> indices(start);
     indices.back() = b.value(b.add(indices.back(), offset));
-    Value mask = at(op.getMask()), value = at(values);
+    Value isOn = mask ? at(mask) : Value(),
+          value = mask || op->getNumResults() == 0 ? at(values) : Value();
     if (op->getNumResults() == 0)
-      b.when(mask,
+      b.when(isOn,
              [&] { memref::StoreOp::create(b, value, op.getBase(), indices); });
     else
       llvm::append_range(
           loaded, b.branch(
-                      mask,
+                      isOn,
                       [&] {
                         return SmallVector<Value>{
                             memref::LoadOp::create(b, op.getBase(), indices)};
@@ -55,10 +60,16 @@ static void expandAccess(OpT op, Value values, Value offsets = {}) {
   op.erase();
 }
 
+/// Each takes a byte in memory, but LLVM would pack a vector of them.
+static bool holdsBooleans(Value memref) {
+  return getElementTypeOrSelf(memref).isInteger(1);
+}
+
 void laneflow::expandMaskedAccesses(Operation *root) {
   SmallVector<Operation *> transfers;
   root->walk([&](VectorTransferOpInterface transfer) {
-    if (transfer.getMask() || transfer.hasOutOfBoundsDim())
+    if (transfer.getMask() || transfer.hasOutOfBoundsDim() ||
+        holdsBooleans(transfer.getBase()))
       transfers.push_back(transfer);
   });
   if (!transfers.empty()) {
@@ -74,16 +85,25 @@ void laneflow::expandMaskedAccesses(Operation *root) {
   }
   root->walk([](Operation *any) {
     llvm::TypeSwitch<Operation *>(any)
-        .Case(
-            [](vector::MaskedLoadOp op) { expandAccess(op, op.getPassThru()); })
+        .Case([](vector::LoadOp op) {
+          if (holdsBooleans(op.getBase()))
+            expandAccess(op, {}, op.getResult());
+        })
+        .Case([](vector::StoreOp op) {
+          if (holdsBooleans(op.getBase()))
+            expandAccess(op, {}, op.getValueToStore());
+        })
+        .Case([](vector::MaskedLoadOp op) {
+          expandAccess(op, op.getMask(), op.getPassThru());
+        })
         .Case([](vector::MaskedStoreOp op) {
-          expandAccess(op, op.getValueToStore());
+          expandAccess(op, op.getMask(), op.getValueToStore());
         })
         .Case([](vector::GatherOp op) {
-          expandAccess(op, op.getPassThru(), op.getIndices());
+          expandAccess(op, op.getMask(), op.getPassThru(), op.getIndices());
         })
         .Case([](vector::ScatterOp op) {
-          expandAccess(op, op.getValueToStore(), op.getIndices());
+          expandAccess(op, op.getMask(), op.getValueToStore(), op.getIndices());
         });
   });
 }
@@ -116,6 +136,9 @@ static Value classify(ImplicitLocOpBuilder &b, Operation *op) {
 /// By squaring. To a negative power, only 1 and -1 give more than a fraction.
 static Value raise(ImplicitLocOpBuilder &b, Value base, Value exponent) {
   Type type = base.getType();
+  if (getElementTypeOrSelf(type).isIndex())
+    return Word(b, raise(b, Word::bitsOf(b, base), Word::bitsOf(b, exponent)))
+        .as(b.getIndexType());
   unsigned bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
   auto constant = [&](uint64_t number) {
     return createScalarOrSplatConstant(b, b.getLoc(), type,
@@ -145,34 +168,116 @@ static Value raise(ImplicitLocOpBuilder &b, Value base, Value exponent) {
   return arith::SelectOp::create(b, isFraction, zero, power);
 }
 
-static Value fuseAsF32(ImplicitLocOpBuilder &b, Operation *op) {
-  Type type = op->getResult(0).getType();
-  auto vector = dyn_cast<VectorType>(type);
-  Type wide = vector ? vector.clone(b.getF32Type()) : Type(b.getF32Type());
-  auto operands =
-      llvm::map_to_vector(op->getOperands(), [&](Value operand) -> Value {
-        return arith::ExtFOp::create(b, wide, operand);
-      });
-  return arith::TruncFOp::create(
-      b, type, math::FmaOp::create(b, operands[0], operands[1], operands[2]));
+/// A float loses the parity of a large exponent, so that is applied apart.
+static Value raiseFloat(ImplicitLocOpBuilder &b, math::FPowIOp op) {
+  Type element = getElementTypeOrSelf(op.getType());
+  Value base = op.getLhs();
+  if (element.getIntOrFloatBitWidth() < 32)
+    base = arith::ExtFOp::create(b, withElement(op.getType(), b.getF32Type()),
+                                 base);
+  Word exponent = Word::bitsOf(b, op.getRhs());
+  Value size = math::AbsFOp::create(b, base);
+  Value power = math::PowFOp::create(
+      b, size, arith::SIToFPOp::create(b, base.getType(), Value(exponent)),
+      op.getFastmath());
+  power = math::CopySignOp::create(
+      b, power, arith::SelectOp::create(b, exponent.resize(1), base, size));
+  return base == op.getLhs() ? power
+                             : arith::TruncFOp::create(b, op.getType(), power);
 }
 
 void laneflow::expandMath(Operation *root) {
-  root->walk([](Operation *op) {
-    ImplicitLocOpBuilder b(op->getLoc(), op);
-    Value result;
-    if (isa<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp, math::IsNormalOp>(
-            op))
-      result = classify(b, op);
-    else if (isa<math::IPowIOp>(op) &&
-             getElementTypeOrSelf(op->getResult(0)).isInteger())
-      result = raise(b, op->getOperand(0), op->getOperand(1));
-    else if (isa<math::FmaOp, vector::FMAOp>(op) &&
-             getElementTypeOrSelf(op->getResult(0)).isBF16())
-      result = fuseAsF32(b, op);
-    else
-      return;
-    op->replaceAllUsesWith(ValueRange(result));
-    op->erase();
+  using namespace math;
+  // Constant exponents become products.
+  SmallVector<Operation *> powers;
+  root->walk([&](FPowIOp op) {
+    if (APInt exponent;
+        matchPattern(op.getRhs(), m_ConstantInt(&exponent)) &&
+        getElementTypeOrSelf(op.getType()).getIntOrFloatBitWidth() >= 32 &&
+        exponent.isNonNegative())
+      powers.push_back(op);
+  });
+  if (!powers.empty()) {
+    RewritePatternSet patterns(root->getContext());
+    populateExpansionPatterns(patterns, {"fpowi"});
+    (void)applyOpPatternsGreedily(powers, std::move(patterns),
+                                  GreedyRewriteConfig().setStrictness(
+                                      GreedyRewriteStrictness::ExistingOps));
+  }
+
+  rewriteEach(root, [](ImplicitLocOpBuilder &b, Operation *any) {
+    return llvm::TypeSwitch<Operation *, Values>(any)
+        .Case<IsNaNOp, IsInfOp, IsFiniteOp, IsNormalOp>(
+            [&](Operation *op) { return Values{classify(b, op)}; })
+        .Case([&](AbsIOp op) {
+          Word word = Word::bitsOf(b, op.getOperand());
+          return Values{word.unless(word.isNegative(), word.like(0) - word)
+                            .as(getElementTypeOrSelf(op.getType()))};
+        })
+        .Case([&](IPowIOp op) {
+          return Values{raise(b, op.getLhs(), op.getRhs())};
+        })
+        .Case([&](FPowIOp op) { return Values{raiseFloat(b, op)}; })
+        .Case([&](ClampFOp op) {
+          Value below = arith::MinimumFOp::create(b, op.getValue(), op.getMax(),
+                                                  op.getFastmath());
+          return Values{arith::MaximumFOp::create(b, below, op.getMin(),
+                                                  op.getFastmath())};
+        })
+        .Case([&](SincosOp op) {
+          return Values{SinOp::create(b, op.getOperand(), op.getFastmath()),
+                        CosOp::create(b, op.getOperand(), op.getFastmath())};
+        })
+        .Default(Values());
+  });
+}
+
+void laneflow::expandExtrema(Operation *root) {
+  using namespace arith;
+  rewriteEach(root, [](ImplicitLocOpBuilder &b, Operation *op) -> Values {
+    if (!isa<MaximumFOp, MinimumFOp>(op))
+      return {};
+    bool isMax = isa<MaximumFOp>(op);
+    Value x = op->getOperand(0), y = op->getOperand(1);
+    auto choose = [&](CmpFPredicate predicate, Value ifTrue,
+                      Value ifFalse) -> Value {
+      return SelectOp::create(b, CmpFOp::create(b, predicate, x, y), ifTrue,
+                              ifFalse);
+    };
+    // Equal values differ at most in the sign of zero, and the bits of a NaN
+    // stay one when more are set.
+    Word first = Word::bitsOf(b, x), second = Word::bitsOf(b, y);
+    Type type = getElementTypeOrSelf(x);
+    Value result =
+        choose(isMax ? CmpFPredicate::OGT : CmpFPredicate::OLT, x, y);
+    if (isMax)
+      result = choose(CmpFPredicate::OEQ, (first & second).as(type), result);
+    return {choose(isMax ? CmpFPredicate::UNO : CmpFPredicate::UEQ,
+                   (first | second).as(type), result)};
+  });
+}
+
+/// The real part comes first in memory, so it has the low bits.
+void laneflow::expandComplexCasts(Operation *root) {
+  rewriteEach(root, [](ImplicitLocOpBuilder &b, Operation *op) -> Values {
+    if (!isa<complex::BitcastOp>(op))
+      return {};
+    Value source = op->getOperand(0);
+    Type type = op->getResult(0).getType();
+    if (source.getType() == type)
+      return {source};
+    if (auto pair = dyn_cast<ComplexType>(type)) {
+      Word bits = Word::bitsOf(b, source);
+      unsigned half = bits.getWidth() / 2;
+      Value real = bits.resize(half).as(pair.getElementType());
+      return {complex::CreateOp::create(
+          b, pair, real,
+          (bits >> half).resize(half).as(pair.getElementType()))};
+    }
+    unsigned width = type.getIntOrFloatBitWidth();
+    Word real = Word::bitsOf(b, complex::ReOp::create(b, source)).resize(width);
+    Word imaginary =
+        Word::bitsOf(b, complex::ImOp::create(b, source)).resize(width);
+    return {(real | imaginary << width / 2).as(type)};
   });
 }

@@ -1,16 +1,19 @@
 //===- HostExpansions.cpp - Host code as ops that LLVM has ----------------===//
 
 #include "HostExpansions.h"
+#include "Elements/Elements.h"
 #include "Expansions.h"
 #include "NarrowFloats.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -19,7 +22,9 @@ using namespace mlir::laneflow;
 
 LogicalResult laneflow::expandHostCode(
     ModuleOp module, function_ref<LogicalResult(OpPassManager &)> runPasses) {
-  module.getContext()->loadDialect<linalg::LinalgDialect, math::MathDialect>();
+  module.getContext()
+      ->loadDialect<linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
+                    scf::SCFDialect, vector::VectorDialect>();
   IRRewriter rewriter(module.getContext());
   module.walk([&](Operation *op) {
     // Upstream calls a support library for copies that are not contiguous.
@@ -35,7 +40,7 @@ LogicalResult laneflow::expandHostCode(
                                                   copy.getTarget());
     }
   });
-  expandMath(module);
+  expandComplexCasts(module);
   carryTF32AsF32(module);
 
   OpPassManager pm;
@@ -47,8 +52,14 @@ LogicalResult laneflow::expandHostCode(
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(affine::createAffineExpandIndexOpsPass());
   pm.addPass(createLowerAffinePass());
-  pm.addPass(createConvertComplexToStandardPass());
-  pm.addPass(math::createMathExpandOpsPass({{"fpowi", "clampf", "rsqrt"}}));
+  buildComplexExpansion(pm);
+  if (failed(runPasses(pm)))
+    return failure();
+  expandMaskedAccesses(module);
+  legalizeElements(module, /*chip=*/nullptr);
+
+  pm.clear();
+  pm.addPass(math::createMathExpandOpsPass({{"rsqrt"}}));
   pm.addPass(createConvertMathToLibmPass());
   return runPasses(pm);
 }

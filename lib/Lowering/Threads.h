@@ -12,6 +12,10 @@ namespace mlir::laneflow {
 /// On a `gpu.barrier`, limits it to the threads of one subgroup.
 inline constexpr StringLiteral kSubgroupBarrierName = "laneflow.subgroup";
 
+/// On a kernel without `known_block_size`, the subgroups that its tiles were
+/// distributed to.
+inline constexpr StringLiteral kSubgroupCountName = "laneflow.subgroups";
+
 /// The signless integer that a scalar is stored as, of a whole number of bytes.
 IntegerType getStorageType(Type scalar);
 Value toStorage(IndexBuilder &b, Value scalar);

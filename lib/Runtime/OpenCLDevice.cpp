@@ -50,13 +50,18 @@ public:
       fail("OpenCL needs SPIR-V; compile for pvc or bmg");
       return nullptr;
     }
+    std::vector<uint32_t> words = dropErrorBounds(image);
+    size_t bytes = words.size() * sizeof(uint32_t);
+    const char *options =
+        bytes == image.size() / sizeof(uint32_t) * sizeof(uint32_t)
+            ? "-cl-std=CL3.0"
+            : "-cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt";
     cl_program program = LANEFLOW_CL(clCreateProgramWithIL, context,
-                                     image.data(), image.size(), &status);
+                                     words.data(), bytes, &status);
     auto *build = driver.find<decltype(clBuildProgram)>("clBuildProgram");
     if (!program || !build)
       return nullptr;
-    if (build(program, 1, &device, "-cl-std=CL3.0", nullptr, nullptr) ==
-        CL_SUCCESS)
+    if (build(program, 1, &device, options, nullptr, nullptr) == CL_SUCCESS)
       return &modules.emplace_back(Module{program, image});
 
     size_t size = 0;

@@ -1,4 +1,4 @@
-//===- SpirVSignature.cpp - The parameters of a SPIR-V kernel -------------===//
+//===- SpirVSignature.cpp - What the runtime reads in SPIR-V --------------===//
 //
 // The numbers are from the SPIR-V specification, "Physical Layout of a SPIR-V
 // Module and Instruction" and "Instructions".
@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "SpirVSignature.h"
+#include <algorithm>
 #include <cstring>
 #include <map>
 
@@ -15,13 +16,17 @@ static constexpr uint32_t kMagic = 0x07230203, kHeaderWords = 5;
 
 namespace {
 enum Opcode : uint8_t {
+  Extension = 10,
   EntryPoint = 15,
+  Capability = 17,
   TypeBool = 20,
   TypeInt = 21,
   TypeFloat = 22,
+  TypeVector = 23,
   TypePointer = 32,
   TypeFunction = 33,
-  Function = 54
+  Function = 54,
+  Decorate = 71
 };
 } // namespace
 
@@ -51,6 +56,8 @@ runtime::getParameterSizes(std::string_view image, std::string_view kernel) {
       entry = word[2];
     else if (opcode == TypeInt || opcode == TypeFloat || opcode == TypeBool)
       bytes[word[1]] = opcode == TypeBool ? 1 : word[2] / 8;
+    else if (opcode == TypeVector && word[3] == 2)
+      bytes[word[1]] = 2 * bytes[word[2]];
     else if (opcode == TypePointer)
       bytes[word[1]] = 0;
     else if (opcode == TypeFunction && length >= 3)
@@ -67,4 +74,27 @@ runtime::getParameterSizes(std::string_view image, std::string_view kernel) {
     return sizes;
   }
   return std::nullopt;
+}
+
+std::vector<uint32_t> runtime::dropErrorBounds(std::string_view image) {
+  constexpr std::string_view kName = "SPV_INTEL_fp_max_error";
+  constexpr uint32_t kCapability = 6169, kDecoration = 6170;
+  std::vector<uint32_t> words(image.size() / sizeof(uint32_t));
+  std::memcpy(words.data(), image.data(), words.size() * sizeof(uint32_t));
+
+  std::vector<uint32_t> kept(words.begin(), words.begin() + kHeaderWords);
+  for (size_t at = kHeaderWords, length = 0; at < words.size(); at += length) {
+    const uint32_t *word = &words[at];
+    uint32_t opcode = word[0] & 0xFFFF;
+    length = std::clamp<size_t>(word[0] >> 16, 1, words.size() - at);
+    std::string_view operands(reinterpret_cast<const char *>(word + 1),
+                              (length - 1) * sizeof(uint32_t));
+    bool isDropped =
+        (opcode == Extension && operands.substr(0, kName.size()) == kName) ||
+        (opcode == Capability && length == 2 && word[1] == kCapability) ||
+        (opcode == Decorate && length == 4 && word[2] == kDecoration);
+    if (!isDropped)
+      kept.insert(kept.end(), word, word + length);
+  }
+  return kept;
 }

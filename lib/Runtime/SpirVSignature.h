@@ -1,4 +1,4 @@
-//===- SpirVSignature.h - The parameters of a SPIR-V kernel ---------------===//
+//===- SpirVSignature.h - What the runtime reads in SPIR-V ----------------===//
 
 #ifndef LANEFLOW_LIB_RUNTIME_SPIRVSIGNATURE_H
 #define LANEFLOW_LIB_RUNTIME_SPIRVSIGNATURE_H
@@ -17,6 +17,10 @@ bool isSpirV(std::string_view image);
 /// kernel or a parameter is neither a number nor a pointer.
 std::optional<std::vector<uint32_t>> getParameterSizes(std::string_view image,
                                                        std::string_view kernel);
+
+/// The module without SPV_INTEL_fp_max_error, which few drivers know. Building
+/// it with `-cl-fp32-correctly-rounded-divide-sqrt` asks for the same.
+std::vector<uint32_t> dropErrorBounds(std::string_view image);
 
 } // namespace mlir::laneflow::runtime
 

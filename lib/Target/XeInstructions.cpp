@@ -50,7 +50,9 @@ static std::vector<BlockShape> listBlockShapes() {
   add(BlockKind::Prefetch, 8, 16, 32, 32, {1, 2});
   add(BlockKind::TransformLoad, 8, 16, 32, 32, {1, 2, 4});
   add(BlockKind::TransformLoad, 16, 16, 16, 32, {1, 2});
-  add(BlockKind::TransposeLoad, 32, 8, 16, 32, {1});
+  // It also lists 32 rows, which Intel's compiler deals to the lanes otherwise
+  // than SPV_INTEL_2d_block_io says.
+  add(BlockKind::TransposeLoad, 32, 8, 16, 16, {1});
   add(BlockKind::Store, 8, 32, 1, 8, {1});
   for (int bits : {8, 16, 32})
     add(BlockKind::Store, bits, 16, 1, 8, {1});
@@ -79,6 +81,8 @@ std::optional<DpasShape> xe::getDpasShape(Type operand, Type result) {
 }
 
 int xe::getStorageBits(Type element) {
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return 2 * getStorageBits(complex.getElementType());
   if (!element.isIntOrFloat())
     return 64;
   return std::max<int>(8, llvm::bit_ceil(element.getIntOrFloatBitWidth()));

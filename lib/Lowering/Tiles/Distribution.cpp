@@ -230,6 +230,10 @@ LogicalResult Distribution::run() {
              << "kernel @" << kernel.getName()
              << " takes a tile, which the host cannot pass; pass a memref and "
                 "load from it";
+    if (kernel && kernel.isKernel() && !kernel.getKnownBlockSize())
+      if (int64_t count = workgroups.get(&kernel.front().front()).subgroups;
+          count > 1)
+        kernel->setAttr(kSubgroupCountName, b.getI64IntegerAttr(count));
     if (failed(distribute(unit)))
       return failure();
   }

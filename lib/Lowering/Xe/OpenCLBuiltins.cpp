@@ -1,12 +1,14 @@
 //===- OpenCLBuiltins.cpp - Calls of OpenCL C built-in functions ----------===//
 
 #include "OpenCLBuiltins.h"
+#include "Elements/Elementwise.h"
 #include "Threads.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -36,32 +38,18 @@ static Operation *call(IndexBuilder &b, SymbolTable &symbols, StringRef name,
   return op;
 }
 
-static void replaceMath(IndexBuilder &b, SymbolTable &symbols, Operation *op) {
+/// The op is on f32 or f64 by now.
+static void replaceMath(IndexBuilder &b, SymbolTable &symbols, Operation *op,
+                        StringRef name) {
   auto scalar = [&](ValueRange operands) -> Value {
     Type type = operands.front().getType();
-    Type wide = type.isF64() ? type : b.getF32Type();
-    auto arguments = llvm::map_to_vector(operands, [&](Value operand) {
-      return type == wide ? operand
-                          : arith::ExtFOp::create(b, wide, operand).getResult();
-    });
-    Value result = call(b, symbols, op->getName().stripDialect(),
-                        std::string(arguments.size(), type.isF64() ? 'd' : 'f'),
-                        arguments, wide)
-                       ->getResult(0);
-    return type == wide ? result : arith::TruncFOp::create(b, type, result);
+    return call(b, symbols, name,
+                std::string(operands.size(), type.isF64() ? 'd' : 'f'),
+                operands, type)
+        ->getResult(0);
   };
-
-  Type type = op->getResult(0).getType();
-  if (!isa<VectorType>(type))
-    return op->replaceAllUsesWith(ValueRange{scalar(op->getOperands())});
-  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return vector::ToElementsOp::create(b, operand).getResults();
-  });
-  SmallVector<Value> results;
-  for (size_t number : llvm::seq(operands.front().size()))
-    results.push_back(scalar(llvm::map_to_vector(
-        operands, [&](ValueRange all) { return all[number]; })));
-  op->replaceAllUsesWith(vector::FromElementsOp::create(b, type, results));
+  op->getResult(0).replaceAllUsesWith(
+      mapElements(b, op->getOperands(), scalar));
 }
 
 void laneflow::callOpenCLBuiltins(gpu::GPUModuleOp module) {
@@ -78,7 +66,9 @@ void laneflow::callOpenCLBuiltins(gpu::GPUModuleOp module) {
            "j", b.integer(kLocalAndGlobal, 32), {});
     else if (isa<AcoshOp, AsinhOp, AtanhOp, CbrtOp, ErfOp, ErfcOp, ExpM1Op,
                  Log1pOp, RsqrtOp>(op))
-      replaceMath(b, symbols, op);
+      replaceMath(b, symbols, op, op->getName().stripDialect());
+    else if (isa<arith::RemFOp>(op))
+      replaceMath(b, symbols, op, "fmod");
     else if (isa<cf::AssertOp>(op))
       emitWarning(op->getLoc())
           << "cf.assert is dropped, as an OpenCL kernel cannot stop; store the "
@@ -87,6 +77,23 @@ void laneflow::callOpenCLBuiltins(gpu::GPUModuleOp module) {
       return;
     op->erase();
   });
+}
+
+/// cl_intel_subgroup_matrix_multiply_accumulate calls signed bytes `i8`, and
+/// passes unsigned ones in `ushort`s for A and in `uint`s for B.
+static std::string nameByteProduct(LLVM::LLVMFuncOp function, bool isSignedA,
+                                   bool isSignedB) {
+  auto rows = dyn_cast<VectorType>(function.getFunctionType().getReturnType());
+  std::string vector =
+      rows && rows.getNumElements() > 1
+          ? llvm::formatv("Dv{0}_", rows.getNumElements()).str()
+          : "";
+  return llvm::formatv(
+      "_Z36intel_sub_group_{0}8_{1}8_matrix_mad_k32{2}{3}Dv8_{4}{5}",
+      isSignedA ? 'i' : 'u', isSignedB ? 'i' : 'u', vector,
+      isSignedA ? 's' : 't', isSignedB ? 'i' : 'j',
+      // The Itanium ABI refers back to a vector type that it has spelled.
+      isSignedB && vector == "Dv8_" ? "S0_" : vector + "i");
 }
 
 void laneflow::mendXeVMCalls(gpu::GPUModuleOp module) {
@@ -104,13 +111,10 @@ void laneflow::mendXeVMCalls(gpu::GPUModuleOp module) {
   });
 
   SymbolTable symbols(module);
-  for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
-    std::string name = function.getName().str();
-    if (!function.isExternal() || !function.getName().contains("s8_"))
-      continue;
-    for (size_t at = 0; (at = name.find("_s8_")) != std::string::npos;)
-      name[at + 1] = 'i';
-    if (function.getName().contains("matrix_mad"))
-      (void)symbols.rename(function, name);
-  }
+  llvm::Regex product("_([su])8_([su])8_matrix_mad_k32");
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (SmallVector<StringRef> signs;
+        function.isExternal() && product.match(function.getName(), &signs))
+      (void)symbols.rename(function, nameByteProduct(function, signs[1] == "s",
+                                                     signs[2] == "s"));
 }

@@ -12,9 +12,9 @@ namespace mlir::laneflow {
 /// has no usable intrinsic for.
 void callOpenCLBuiltins(gpu::GPUModuleOp module);
 
-/// Corrects what `convert-xevm-to-llvm` emits: it names the signed 8-bit
-/// product `s8` where the extension has `i8`, and puts the buffer of each block
-/// access beside it, even in a loop, with less alignment than its loads claim.
+/// Corrects what `convert-xevm-to-llvm` emits: it misnames the products of
+/// bytes, and puts the buffer of each block access beside it, even in a loop,
+/// with less alignment than its loads claim.
 void mendXeVMCalls(gpu::GPUModuleOp module);
 
 } // namespace mlir::laneflow

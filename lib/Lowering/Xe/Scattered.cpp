@@ -1,10 +1,10 @@
 //===- Scattered.cpp - Accesses of single elements ------------------------===//
 
+#include "Elements/Atomics.h"
 #include "XeDistribution.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/XeVMDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -87,62 +87,24 @@ void XeDistribution::distribute(xegpu::PrefetchOp op) {
   });
 }
 
-/// Integer addition and exchange are single instructions. The rest retry a
-/// compare-and-swap, which needs no extension.
-static Value updateAtomically(IndexBuilder &b, arith::AtomicRMWKind kind,
-                              Value pointer, Value operand) {
-  constexpr auto kRelaxed = LLVM::AtomicOrdering::monotonic;
-  Type type = operand.getType();
-  IntegerType bits = getStorageType(type);
-  auto update = [&](LLVM::AtomicBinOp op, Value value) -> Value {
-    return LLVM::AtomicRMWOp::create(b, op, pointer, value, kRelaxed);
-  };
-  if (kind == arith::AtomicRMWKind::addi ||
-      kind == arith::AtomicRMWKind::assign)
-    return fromStorage(b,
-                       update(kind == arith::AtomicRMWKind::addi
-                                  ? LLVM::AtomicBinOp::add
-                                  : LLVM::AtomicBinOp::xchg,
-                              toStorage(b, operand)),
-                       type);
-
-  auto loop = scf::WhileOp::create(
-      b, bits, update(LLVM::AtomicBinOp::add, b.integer(0, bits.getWidth())),
-      [&](OpBuilder &inner, Location loc, ValueRange expected) {
-        IndexBuilder here(loc, inner);
-        Value next = arith::getReductionOp(
-            kind, here, loc, fromStorage(here, expected[0], type), operand);
-        Value pair = LLVM::AtomicCmpXchgOp::create(here, pointer, expected[0],
-                                                   toStorage(here, next),
-                                                   kRelaxed, kRelaxed);
-        Value found = LLVM::ExtractValueOp::create(here, pair, 0);
-        scf::ConditionOp::create(
-            here, here.compare(arith::CmpIPredicate::ne, found, expected[0]),
-            found);
-      },
-      [](OpBuilder &inner, Location loc, ValueRange found) {
-        scf::YieldOp::create(inner, loc, found);
-      });
-  return fromStorage(b, loop.getResult(0), type);
-}
-
 LogicalResult XeDistribution::distribute(xegpu::AtomicRMWOp op) {
-  if (!op.getTensorDesc().getType().isScattered() || getElementBits(op) < 32)
+  if (!op.getTensorDesc().getType().isScattered())
     return emitError(op.getLoc())
-           << "xegpu.atomic_rmw needs a scattered descriptor of 32-bit or "
-              "64-bit elements; make one with xegpu.create_tdesc";
+           << "xegpu.atomic_rmw needs a scattered descriptor; make one with "
+              "xegpu.create_tdesc";
   Layout layout = getLayout(op);
   std::pair where = getAddresses(op, op.getTensorDesc(), Value());
   Value owns = isOwner(layout);
-  Value zero = arith::ConstantOp::create(
-      b, b.getZeroAttr(getElementTypeOrSelf(op.getType())));
+  Value zero = fromStorage(b, b.integer(0, getElementBits(op)),
+                           getElementTypeOrSelf(op.getType()));
   Registers result;
   for (Value mask : spread(op.getMask(), op)) {
     size_t number = result.size();
     auto update = [&] {
       return Registers{updateAtomically(
           b, op.getKind(), getPointer(where.first[number], where.second),
-          get(op.getValue())[number])};
+          get(op.getValue())[number], LLVM::AtomicOrdering::monotonic,
+          /*addsHalves=*/false)};
     };
     result.push_back(b.branch(b.both(owns, mask), update, [&] {
                         return Registers{zero};

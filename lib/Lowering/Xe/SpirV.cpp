@@ -8,14 +8,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "SpirV.h"
+#include "SpirVSteps.h"
+#include "Threads.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/CrashRecoveryContext.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Triple.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
@@ -24,21 +25,11 @@
 #include "llvm/Transforms/Scalar/InferAddressSpaces.h"
 #include "llvm/Transforms/Scalar/InstSimplifyPass.h"
 #include "llvm/Transforms/Scalar/SCCP.h"
-
 #include "llvm/Transforms/Scalar/Scalarizer.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
-#include <mutex>
 
 using namespace mlir;
 using namespace mlir::laneflow;
-
-/// libLLVM exports this, but its header is not installed.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" bool SPIRVTranslate(llvm::Module *module, std::string &object,
-                               std::string &error,
-                               const std::vector<std::string> &extensions,
-                               llvm::CodeGenOptLevel level,
-                               llvm::Triple triple);
 
 static bool isIllegalVector(llvm::Type *type) {
   auto *vector = dyn_cast<llvm::FixedVectorType>(type);
@@ -167,6 +158,15 @@ static void allocateAsArray(llvm::AllocaInst *alloca) {
   alloca->eraseFromParent();
 }
 
+/// The back end keeps the alignment of a stack slot in a signed byte, which
+/// turns 128 into 4294967168. No access may claim more than its slot has.
+static void limitAlignment(llvm::Instruction &instruction) {
+  llvm::TypeSwitch<llvm::Instruction *>(&instruction)
+      .Case<llvm::AllocaInst, llvm::LoadInst, llvm::StoreInst>([](auto *op) {
+        op->setAlignment(std::min(op->getAlign(), llvm::Align(64)));
+      });
+}
+
 /// The back end folds an extension of a truncation into a mask of the wrong
 /// width, so this folds it first.
 static void maskTruncated(llvm::Instruction &extension) {
@@ -261,6 +261,44 @@ static void legalizeSignature(llvm::Function *old) {
   old->eraseFromParent();
 }
 
+/// A kernel takes no boolean and no structure by value (OpenCL SPIR-V
+/// environment, "Kernel Arguments"). A byte has the bits of the one, and a
+/// vector those of a complex number.
+static void legalizeParameters(llvm::Function *old) {
+  llvm::IRBuilder<> b(old->getContext());
+  auto parameters = llvm::map_to_vector(
+      old->getFunctionType()->params(), [&](llvm::Type *type) -> llvm::Type * {
+        auto *pair = dyn_cast<llvm::StructType>(type);
+        if (pair && pair->getNumElements() == 2 &&
+            pair->containsHomogeneousTypes())
+          return llvm::FixedVectorType::get(pair->getElementType(0), 2);
+        return type->isIntegerTy(1) ? b.getInt8Ty() : type;
+      });
+  if (llvm::equal(parameters, old->getFunctionType()->params()))
+    return legalizeSignature(old);
+  auto *kernel = llvm::Function::Create(
+      llvm::FunctionType::get(b.getVoidTy(), parameters, false),
+      old->getLinkage(), "", old->getParent());
+  kernel->takeName(old);
+  kernel->copyAttributesFrom(old);
+  kernel->copyMetadata(old, 0);
+  kernel->splice(kernel->begin(), old);
+  b.SetInsertPointPastAllocas(kernel);
+  for (auto [before, after] : llvm::zip(old->args(), kernel->args())) {
+    llvm::Type *type = before.getType();
+    llvm::Value *value =
+        type->isIntegerTy(1) ? b.CreateTrunc(&after, type) : &after;
+    if (value->getType() != type) {
+      value = llvm::PoisonValue::get(type);
+      for (unsigned part : {0, 1})
+        value = b.CreateInsertValue(value, b.CreateExtractElement(&after, part),
+                                    part);
+    }
+    before.replaceAllUsesWith(value);
+  }
+  old->eraseFromParent();
+}
+
 static void runPasses(llvm::Module &module,
                       function_ref<void(llvm::ModulePassManager &)> add) {
   llvm::LoopAnalysisManager loops;
@@ -294,9 +332,14 @@ static void legalize(llvm::Module &module) {
   });
 
   for (llvm::Function *function :
-       llvm::to_vector(llvm::make_pointer_range(module)))
-    legalizeSignature(function);
+       llvm::to_vector(llvm::make_pointer_range(module))) {
+    if (function->getCallingConv() == llvm::CallingConv::SPIR_KERNEL)
+      legalizeParameters(function);
+    else
+      legalizeSignature(function);
+  }
   for (llvm::Function &function : module) {
+    widenAtomics(function);
     for (llvm::Instruction *instruction : llvm::to_vector(
              llvm::make_pointer_range(llvm::instructions(function)))) {
       if (isa<llvm::LoadInst, llvm::StoreInst>(instruction))
@@ -322,8 +365,10 @@ static void legalize(llvm::Module &module) {
   });
   for (llvm::Function &function : module)
     for (llvm::Instruction &instruction :
-         llvm::make_early_inc_range(llvm::instructions(function)))
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      limitAlignment(instruction);
       maskTruncated(instruction);
+    }
 }
 
 /// Clang calls a kernel's local variable `kernel.variable`. PoCL goes by that
@@ -355,31 +400,18 @@ FailureOr<std::string> laneflow::emitSpirV(gpu::GPUModuleOp op) {
   module->setDataLayout(triple.computeDataLayout());
   legalize(*module);
   nameLocalVariables(*module);
+  llvm::for_each(*module, requestPrecision);
+  llvm::StringMap<int64_t> subgroups;
+  for (auto kernel : op.getOps<FunctionOpInterface>())
+    if (auto count = kernel->getAttrOfType<IntegerAttr>(kSubgroupCountName))
+      subgroups[kernel.getName()] = count.getInt();
+  requestRegisters(*module, subgroups);
 
-  // The back end keeps its extensions in a global, and ends the process on code
-  // that it cannot select.
-  static std::mutex backEndMutex;
-  std::scoped_lock lock(backEndMutex);
-  std::string object, error;
-  llvm::ScopedFatalErrorHandler handler(
-      [](void *message, const char *reason, bool) {
-        *static_cast<std::string *>(message) = reason;
-        llvm::CrashRecoveryContext::GetCurrent()->HandleExit(1);
-      },
-      &error);
-  llvm::CrashRecoveryContext::Enable();
-  bool isDone = false;
-  llvm::CrashRecoveryContext().RunSafely([&] {
-    isDone = SPIRVTranslate(module.get(), object, error,
-                            {"SPV_EXT_shader_atomic_float_add",
-                             "SPV_EXT_shader_atomic_float_min_max"},
-                            llvm::CodeGenOptLevel::None, triple);
-  });
-  llvm::CrashRecoveryContext::Disable();
-  if (!isDone)
+  llvm::Expected<std::string> object = runBackEnd(*module);
+  if (!object)
     return emitError(op.getLoc())
            << "LLVM's SPIR-V back end cannot compile gpu.module @"
-           << op.getName() << " (" << (error.empty() ? "it crashed" : error)
-           << "); look for element types or math ops that OpenCL lacks";
-  return object;
+           << op.getName() << " (" << toString(object.takeError())
+           << "); look for LLVM ops or intrinsics that OpenCL lacks";
+  return *object;
 }
