@@ -10,13 +10,18 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-bool Array::supports(Type element) {
-  return isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type,
-             Float64Type>(element) ||
-         (element.isInteger() &&
-          llvm::is_contained({1U, 8U, 16U, 32U, 64U},
-                             element.getIntOrFloatBitWidth()));
+static Type getPart(Type element) {
+  auto complex = dyn_cast<ComplexType>(element);
+  return complex ? complex.getElementType() : element;
 }
+
+bool Array::supports(Type element) {
+  Type part = getPart(element);
+  return element.isIndex() || ((element.isInteger() || isa<FloatType>(part)) &&
+                               part.getIntOrFloatBitWidth() - 1 < 64);
+}
+
+Type Array::getPartType() const { return getPart(element); }
 
 void Array::allocate(size_t bytes) {
   storage = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes, "",
@@ -35,13 +40,15 @@ llvm::Expected<Array> Array::create(Type type, ArrayRef<int64_t> shape) {
       (memref && !memref.isStrided()) ||
       (isa<ShapedType>(type) && !cast<ShapedType>(type).hasRank()))
     return llvm::createStringError(
-        llvm::formatv("{0} cannot be passed; use a number, or a ranked and "
-                      "strided array of numbers",
+        llvm::formatv("{0} cannot be passed; use a number of at most 64 bits, "
+                      "or a ranked and "
+                      "strided array of them",
                       type));
-  if (auto real = dyn_cast<FloatType>(array.element))
+  if (auto real = dyn_cast<FloatType>(array.getPartType()))
     array.semantics =
         real.isTF32() ? &APFloat::IEEEsingle() : &real.getFloatSemantics();
   array.elementBytes = xe::getStorageBits(array.element) / 8;
+  array.partBytes = xe::getStorageBits(array.getPartType()) / 8;
   array.shape.assign(shape);
   if (memref)
     std::tie(array.strides, array.offset) = memref.getStridesAndOffset();
@@ -92,6 +99,15 @@ void Array::forEach(function_ref<void(char *)> visit) const {
        elementBytes, visit);
 }
 
+void Array::forEachPart(function_ref<void(char *)> visit) const {
+  if (partBytes == elementBytes)
+    return forEach(visit);
+  forEach([&](char *address) {
+    visit(address);
+    visit(address + partBytes);
+  });
+}
+
 llvm::Expected<Array> Array::copyOf(MemRefType type,
                                     ArrayRef<int64_t> descriptor) {
   ArrayRef<int64_t> shape = descriptor.slice(3, type.getRank());
@@ -109,9 +125,10 @@ llvm::Expected<Array> Array::copyOf(MemRefType type,
 
 Array Array::clone() const {
   Array copy;
-  std::tie(copy.element, copy.semantics, copy.elementBytes, copy.offset,
-           copy.shape, copy.strides) =
-      std::tie(element, semantics, elementBytes, offset, shape, strides);
+  std::tie(copy.element, copy.semantics, copy.elementBytes, copy.partBytes,
+           copy.offset, copy.shape, copy.strides) =
+      std::tie(element, semantics, elementBytes, partBytes, offset, shape,
+               strides);
   copy.allocate(storage->getBufferSize());
   llvm::copy(storage->getBuffer(), copy.storage->getBufferStart());
   return copy;
@@ -127,30 +144,49 @@ SmallVector<int64_t> Array::getDescriptor() const {
   return fields;
 }
 
-int64_t Array::getInteger(const char *address) const {
+/// A number is in the low bits of its bytes.
+static APInt readBits(const char *address, int64_t bytes, unsigned width) {
   uint64_t bits = 0;
-  std::memcpy(&bits, address, elementBytes);
-  if (element.isInteger(1))
-    return int64_t(bits & 1);
-  return element.isUnsignedInteger() || semantics
-             ? int64_t(bits)
-             : llvm::SignExtend64(bits, elementBytes * 8);
+  std::memcpy(&bits, address, bytes);
+  return {width, bits, /*isSigned=*/false, /*implicitTrunc=*/true};
+}
+
+static APFloat readReal(const char *address, int64_t bytes,
+                        const llvm::fltSemantics &semantics) {
+  return {semantics,
+          readBits(address, bytes, APFloat::semanticsSizeInBits(semantics))};
+}
+
+int64_t Array::getInteger(const char *address) const {
+  APInt bits = readBits(address, partBytes,
+                        element.isInteger() ? element.getIntOrFloatBitWidth()
+                                            : partBytes * 8);
+  return element.isUnsignedInteger() || element.isInteger(1) || semantics
+             ? int64_t(bits.getZExtValue())
+             : bits.getSExtValue();
 }
 
 void Array::setInteger(char *address, int64_t value) const {
-  std::memcpy(address, &value, elementBytes);
+  std::memcpy(address, &value, partBytes);
 }
 
 double Array::getReal(const char *address) const {
-  if (elementBytes == sizeof(float))
+  if (partBytes == sizeof(float))
     return llvm::bit_cast<float>(uint32_t(getInteger(address)));
-  return APFloat(*semantics, APInt(elementBytes * 8, getInteger(address)))
-      .convertToDouble();
+  // APFloat would widen the NaN of a type without a fraction to infinity.
+  APFloat real = readReal(address, partBytes, *semantics);
+  return real.isNaN() ? NAN : real.convertToDouble();
 }
 
 void Array::setReal(char *address, double value) const {
-  if (elementBytes == sizeof(float))
+  if (partBytes == sizeof(float))
     return setInteger(address, llvm::bit_cast<uint32_t>(float(value)));
+  // APFloat takes no value for which a type has no counterpart.
+  double largest = APFloat::getLargest(*semantics).convertToDouble();
+  if (!APFloat::semanticsHasNaN(*semantics))
+    value = std::isnan(value) ? largest : std::clamp(value, -largest, largest);
+  if (!APFloat::semanticsHasSignedRepr(*semantics))
+    value = value < 0 ? NAN : std::abs(value);
   APFloat real(value);
   bool losesInfo = false;
   real.convert(*semantics, APFloat::rmNearestTiesToEven, &losesInfo);
@@ -161,9 +197,27 @@ std::string Array::format(const char *address) const {
   if (!semantics)
     return std::to_string(getInteger(address));
   SmallString<32> text;
-  APFloat(*semantics, APInt(elementBytes * 8, getInteger(address)))
-      .toString(text);
+  readReal(address, partBytes, *semantics).toString(text);
+  if (partBytes != elementBytes) {
+    SmallString<32> imaginary;
+    readReal(address + partBytes, partBytes, *semantics).toString(imaginary);
+    bool hasSign = imaginary.starts_with("-") || imaginary.starts_with("+");
+    text.append({hasSign ? "" : "+", imaginary, "j"});
+  }
   return text.str().str();
+}
+
+/// Reads `1.5`, `-2j` or `1.5-2j`, as Python does.
+static std::optional<std::array<double, 2>> parseComplex(StringRef text) {
+  std::array<double, 2> parts{};
+  if (!text.consume_back("j"))
+    return text.getAsDouble(parts[0]) ? std::nullopt : std::optional(parts);
+  for (size_t split : llvm::seq(text.size()))
+    if ((split == 0 || (StringRef("+-").contains(text[split]) &&
+                        !text.take_front(split).getAsDouble(parts[0]))) &&
+        !text.drop_front(split).getAsDouble(parts[1]))
+      return parts;
+  return std::nullopt;
 }
 
 llvm::Expected<Array> laneflow::parseArgument(StringRef text, Type type) {
@@ -180,6 +234,16 @@ llvm::Expected<Array> laneflow::parseArgument(StringRef text, Type type) {
     if (text.getAsDouble(real))
       return llvm::createStringError("'" + text + "' is not a number");
     array->forEach([&](char *address) { array->setReal(address, real); });
+    return array;
+  }
+  if (isa<ComplexType>(type)) {
+    std::optional<std::array<double, 2>> parts = parseComplex(text);
+    if (!parts)
+      return llvm::createStringError("'" + text +
+                                     "' is not a complex number like 1.5-2j");
+    const double *next = parts->data();
+    array->forEachPart(
+        [&](char *address) { array->setReal(address, *next++); });
     return array;
   }
   unsigned bits = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();

@@ -1,6 +1,7 @@
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 laneflow_library(Execution
   Array.cpp Check.cpp Entry.cpp Inputs.cpp Jit.cpp Npy.cpp Program.cpp
+  Tolerances.cpp Simulator/Fp8Ops.cpp
   Reference/Functions.cpp Reference/TileMemory.cpp Reference/Tiles.cpp
   Simulator/Accesses.cpp Simulator/Accumulators.cpp Simulator/Proxies.cpp Simulator/Wgmma.cpp
   Simulator/HopperOps.cpp Simulator/Instrument.cpp Simulator/IntelOps.cpp

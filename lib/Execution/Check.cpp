@@ -3,56 +3,27 @@
 #include "laneflow/Execution/Check.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// Another order of operations may change the last bits of each rounding. This
-/// allows for some dozens of them in a wide type and a few in a narrow one.
-static double getTolerance(Type element) {
-  if (element.isBF16())
-    return 3e-2;
-  if (element.isF16() || element.isTF32())
-    return 4e-3;
-  return element.isF32() ? 1e-4 : 1e-11;
-}
-
-/// The tolerance of the narrowest type that the module rounds anything to.
-static double getRoundingTolerance(ModuleOp module) {
-  double tolerance = 0;
-  module.walk([&](Operation *op) {
-    StringRef dialect = op->getName().getDialectNamespace();
-    if ((dialect != "arith" && dialect != "math") ||
-        op->hasTrait<OpTrait::ConstantLike>())
-      return;
-    for (Type type : op->getResultTypes())
-      if (isa<FloatType>(getElementTypeOrSelf(type)))
-        tolerance =
-            std::max(tolerance, getTolerance(getElementTypeOrSelf(type)));
-  });
-  return tolerance;
-}
-
 /// A sum that cancels has the error of its terms, so the tolerance is relative
 /// to the element and to the mean magnitude of the array together.
 static std::string compare(const Twine &name, const Array &actual,
-                           const Array &expected, double rounding) {
+                           const Array &expected, double tolerance) {
   if (actual.getShape() != expected.getShape())
     return llvm::formatv("{0} has shape [{1}], but the source gives [{2}]",
                          name, llvm::iterator_range(actual.getShape()),
                          llvm::iterator_range(expected.getShape()));
   std::vector<const char *> wanted;
   wanted.reserve(expected.getNumElements());
-  expected.forEach([&](char *address) { wanted.push_back(address); });
+  expected.forEachPart([&](char *address) { wanted.push_back(address); });
 
-  bool isReal = isa<FloatType>(expected.getElementType());
-  double tolerance =
-      std::max(rounding, getTolerance(expected.getElementType()));
+  bool isReal = isa<FloatType>(expected.getPartType());
   std::optional<double> magnitude;
   auto isClose = [&](const char *a, const char *b) {
-    if (std::memcmp(a, b, actual.getElementBytes()) == 0)
+    if (std::memcmp(a, b, actual.getPartBytes()) == 0)
       return true;
     if (!isReal)
       return actual.getInteger(a) == expected.getInteger(b);
@@ -68,15 +39,21 @@ static std::string compare(const Twine &name, const Array &actual,
             std::abs(x - y) <= tolerance * (std::abs(y) + *magnitude));
   };
 
+  int64_t parts = actual.getElementBytes() / actual.getPartBytes();
   int64_t position = 0, differing = 0;
   std::string first;
   actual.forEach([&](char *address) {
-    if (!isClose(address, wanted[position]) && differing++ == 0)
-      first = llvm::formatv(
-          "{0}[{1}] is {2}, but the source gives {3}", name,
-          llvm::iterator_range(
-              delinearize(position, computeSuffixProduct(actual.getShape()))),
-          actual.format(address), expected.format(wanted[position]));
+    const char *other = wanted[position * parts];
+    bool agrees = llvm::all_of(llvm::seq(parts), [&](int64_t part) {
+      return isClose(address + part * actual.getPartBytes(),
+                     wanted[position * parts + part]);
+    });
+    if (!agrees && differing++ == 0)
+      first =
+          llvm::formatv("{0}[{1}] is {2}, but the source gives {3}", name,
+                        llvm::iterator_range(delinearize(
+                            position, computeSuffixProduct(actual.getShape()))),
+                        actual.format(address), expected.format(other));
     ++position;
   });
   return differing ? llvm::formatv("{0} ({1} of {2} elements differ)", first,
@@ -86,8 +63,7 @@ static std::string compare(const Twine &name, const Array &actual,
 }
 
 static FailureOr<std::string> runTrial(Program &lowered, Program &reference,
-                                       ArrayRef<Array> inputs,
-                                       double rounding) {
+                                       ArrayRef<Array> inputs) {
   std::vector<Array> actual;
   for (const Array &input : inputs)
     actual.push_back(input.clone());
@@ -99,12 +75,13 @@ static FailureOr<std::string> runTrial(Program &lowered, Program &reference,
   if (failed(expectedResults))
     return failure();
 
+  ArrayRef<double> tolerances = reference.getTolerances();
   std::string mismatch;
   for (size_t i = 0; i < inputs.size() && mismatch.empty(); ++i)
-    mismatch = compare("arg" + Twine(i), actual[i], inputs[i], rounding);
+    mismatch = compare("arg" + Twine(i), actual[i], inputs[i], tolerances[i]);
   for (size_t i = 0; i < actualResults->size() && mismatch.empty(); ++i)
     mismatch = compare("result" + Twine(i), (*actualResults)[i],
-                       (*expectedResults)[i], rounding);
+                       (*expectedResults)[i], tolerances[inputs.size() + i]);
   return mismatch;
 }
 
@@ -130,8 +107,7 @@ laneflow::check(ModuleOp source, Program &lowered, Program &reference,
     if (!inputs)
       return emitError(source.getLoc()) << toString(inputs.takeError());
     FailureOr<std::string> mismatch =
-        runTrial(lowered, reference, arguments.value_or(*inputs),
-                 getRoundingTolerance(source));
+        runTrial(lowered, reference, arguments.value_or(*inputs));
     if (failed(mismatch))
       return failure();
     result.mismatch = *mismatch;

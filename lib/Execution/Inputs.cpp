@@ -57,23 +57,34 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module,
   std::mt19937_64 random(seed);
   int64_t range = smallest.value_or(4);
   for (const Array &array : arrays) {
-    Type element = array.getElementType();
-    bool isReal = isa<FloatType>(element), isBoolean = element.isInteger(1);
+    Type element = array.getPartType();
+    auto real = dyn_cast<FloatType>(element);
+    unsigned bits = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
     bool isIndex = usesIndices || element.isIndex();
     // Few significant bits, so that short sums are exact in any order.
     int64_t steps = element.isBF16() ? 128 : 1024;
-    array.forEach([&](char *address) {
+    double scale = 1;
+    if (real && bits < 8)
+      scale = APFloat::getLargest(real.getFloatSemantics()).convertToDouble();
+    bool hasSign =
+        real && APFloat::semanticsHasSignedRepr(real.getFloatSemantics());
+    array.forEachPart([&](char *address) {
       auto draw = [&](int64_t count) { return int64_t(random() % count); };
-      if (isReal)
-        return array.setReal(address, double(draw(2 * steps + 1) - steps) /
-                                          double(steps));
-      int64_t value = isBoolean                  ? draw(2)
+      if (real) {
+        int64_t step = hasSign ? draw(2 * steps + 1) - steps : draw(steps) + 1;
+        return array.setReal(address, scale * double(step) / double(steps));
+      }
+      int64_t value = bits == 1                  ? draw(2)
                       : !isIndex                 ? draw(2001) - 1000
                       : array.getShape().empty() ? range
                                                  : draw(range);
-      array.setInteger(address, divides && !isBoolean && int8_t(value) == 0
-                                    ? value + 1
-                                    : value);
+      // Dividing the least value by -1 is as undefined as dividing by zero.
+      unsigned low = std::min(bits, 8U);
+      if (divides && bits > 1 &&
+          (value % (1 << low) == 0 ||
+           (bits <= 8 && value % (1 << (low - 1)) == 0)))
+        ++value;
+      array.setInteger(address, value);
     });
   }
   return arrays;

@@ -6,6 +6,7 @@
 
 #include "laneflow/Execution/Array.h"
 #include "laneflow/Selection/CostGraph.h"
+#include "laneflow/Target/XeInstructions.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -18,13 +19,21 @@ using namespace mlir::laneflow;
 
 static constexpr StringLiteral kMagic = "\x93NUMPY";
 
+static bool travelsAsFloat32(Type element) {
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return !complex.getElementType().isF64();
+  return isa<FloatType>(element) && !element.isF16() && !element.isF64();
+}
+
 /// The type code without its byte order, such as `f4`.
 static std::string getTypeCode(Type element) {
-  if (element.isBF16() || element.isTF32())
+  if (isa<ComplexType>(element))
+    return travelsAsFloat32(element) ? "c8" : "c16";
+  if (travelsAsFloat32(element))
     return "f4";
   if (element.isInteger(1))
     return "b1";
-  unsigned bytes = element.isIndex() ? 8 : element.getIntOrFloatBitWidth() / 8;
+  int bytes = xe::getStorageBits(element) / 8;
   return (isa<FloatType>(element)       ? "f"
           : element.isUnsignedInteger() ? "u"
                                         : "i") +
@@ -32,8 +41,8 @@ static std::string getTypeCode(Type element) {
 }
 
 static std::string describeTypeCode(StringRef code) {
-  constexpr std::array<std::pair<StringLiteral, StringLiteral>, 3> kKinds = {
-      {{"f", "float"}, {"i", "int"}, {"u", "uint"}}};
+  constexpr std::array<std::pair<StringLiteral, StringLiteral>, 4> kKinds = {
+      {{"c", "complex"}, {"f", "float"}, {"i", "int"}, {"u", "uint"}}};
   unsigned bytes = 0;
   for (auto [letter, name] : kKinds)
     if (code.starts_with(letter) && !code.drop_front().getAsInteger(10, bytes))
@@ -105,7 +114,8 @@ static llvm::Expected<Array> parseNpy(StringRef file, Type type) {
         "it holds {0}, but {1} takes {2}; convert it with astype",
         describeTypeCode(header->code), type, describeTypeCode(code)));
 
-  int64_t bytes = code[1] - '0', needed = bytes;
+  int64_t parts = isa<ComplexType>(element) ? 2 : 1;
+  int64_t needed = std::stoi(code.substr(1)), bytes = needed / parts;
   for (int64_t size : header->shape)
     needed = scaleCost(needed, size);
   if (int64_t(file.size()) < needed)
@@ -118,8 +128,10 @@ static llvm::Expected<Array> parseNpy(StringRef file, Type type) {
 
   SmallVector<int64_t> weights = computeSuffixProduct(header->shape);
   int64_t next = 0;
-  array->forEach([&](char *address) {
-    int64_t position = next++;
+  bool isConverted = travelsAsFloat32(element) && !array->getPartType().isF32();
+  std::optional<int64_t> misfit;
+  array->forEachPart([&](char *address) {
+    int64_t part = next % parts, position = next++ / parts;
     if (header->isColumnMajor) {
       SmallVector<int64_t> index = delinearize(position, weights);
       position = 0;
@@ -127,15 +139,30 @@ static llvm::Expected<Array> parseNpy(StringRef file, Type type) {
         position = position * size + digit;
     }
     std::array<char, 8> value{};
-    std::copy_n(file.data() + position * bytes, bytes, value.begin());
+    std::copy_n(file.data() + (position * parts + part) * bytes, bytes,
+                value.begin());
     if (header->isBigEndian)
       std::reverse(value.begin(), value.begin() + bytes);
-    if (element.isBF16())
+    if (isConverted)
       array->setReal(address, llvm::support::endian::read<float>(
                                   value.data(), llvm::endianness::native));
     else
       std::copy_n(value.begin(), bytes, address);
+    if (!element.isInteger() || element.isInteger(1))
+      return;
+    // A signless type takes values of either range.
+    auto bits = llvm::bit_cast<uint64_t>(value);
+    int64_t number = header->code[0] == 'i'
+                         ? llvm::SignExtend64(bits, bytes * 8)
+                         : int64_t(bits);
+    if (number != array->getInteger(address) &&
+        !(element.isSignlessInteger() &&
+          llvm::isUIntN(element.getIntOrFloatBitWidth(), number)))
+      misfit = number;
   });
+  if (misfit)
+    return llvm::createStringError(llvm::formatv(
+        "it holds {0}, which does not fit {1}", *misfit, element));
   return array;
 }
 
@@ -154,7 +181,7 @@ void laneflow::writeNpy(const Array &array, raw_ostream &os) {
   std::string code = getTypeCode(array.getElementType());
   std::string header = llvm::formatv(
       "{{'descr': '{0}{1}', 'fortran_order': False, 'shape': {2}, }",
-      code[1] == '1' ? '|' : '<', code, formatShape(array.getShape()));
+      code.substr(1) == "1" ? '|' : '<', code, formatShape(array.getShape()));
   header.resize(llvm::alignTo(kPrefixBytes + header.size() + 1, kAlignment) -
                     kPrefixBytes - 1,
                 ' ');
@@ -163,14 +190,13 @@ void laneflow::writeNpy(const Array &array, raw_ostream &os) {
                                          llvm::endianness::little);
   os << header << '\n';
 
-  bool isBF16 = array.getElementType().isBF16(), isBoolean = code == "b1";
-  array.forEach([&](char *address) {
-    if (isBF16)
-      llvm::support::endian::write(os, float(array.getReal(address)),
-                                   llvm::endianness::little);
-    else if (isBoolean)
-      os << char(array.getInteger(address));
-    else
-      os.write(address, array.getElementBytes());
+  Type part = array.getPartType();
+  bool isConverted = travelsAsFloat32(array.getElementType()) && !part.isF32();
+  array.forEachPart([&](char *address) {
+    uint64_t bits =
+        isConverted ? llvm::bit_cast<uint32_t>(float(array.getReal(address)))
+                    : array.getInteger(address);
+    os.write(reinterpret_cast<const char *>(&bits),
+             isConverted ? sizeof(float) : array.getPartBytes());
   });
 }

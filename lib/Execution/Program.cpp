@@ -5,6 +5,7 @@
 #include "Entry.h"
 #include "Jit.h"
 #include "Reference/Reference.h"
+#include "Tolerances.h"
 #include "laneflow/Lowering/Host.h"
 #include "laneflow/Runtime/Runtime.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
@@ -99,6 +100,7 @@ std::unique_ptr<Program> Program::build(ModuleOp source,
     return nullptr;
   std::unique_ptr<Program> program(new Program(function->getLoc()));
   program->type = function->getFunctionType();
+  program->tolerances = deriveTolerances(*function);
   StringAttr name = function->getNameAttr();
   for (Type each : llvm::concat<const Type>(program->type.getInputs(),
                                             program->type.getResults())) {
@@ -176,7 +178,7 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
   for (Type result : results) {
     auto memref = dyn_cast<MemRefType>(result);
     auto address = llvm::bit_cast<int64_t>(
-        slots.emplace_back(memref ? 3 + 2 * memref.getRank() : 1).data());
+        slots.emplace_back(memref ? 3 + 2 * memref.getRank() : 2).data());
     descriptors.push_back({address, address, 0});
   }
   auto pointers = llvm::map_to_vector(

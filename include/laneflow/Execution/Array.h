@@ -35,10 +35,19 @@ public:
   /// Calls `visit` on the address of each element in row-major order.
   void forEach(function_ref<void(char *)> visit) const;
 
+  /// The type of the numbers in an element. A complex one has two, of which the
+  /// real part comes first.
+  Type getPartType() const;
+  int64_t getPartBytes() const { return partBytes; }
+  /// As `forEach`, but on the address of each number.
+  void forEachPart(function_ref<void(char *)> visit) const;
+
+  /// These take the address of a number.
   double getReal(const char *address) const;
   int64_t getInteger(const char *address) const;
   void setReal(char *address, double value) const;
   void setInteger(char *address, int64_t value) const;
+  /// Takes the address of an element.
   std::string format(const char *address) const;
 
   /// The fields of a memref descriptor for the array.
@@ -51,13 +60,13 @@ private:
   Type element;
   /// Null for integers.
   const llvm::fltSemantics *semantics = nullptr;
-  int64_t elementBytes = 0, offset = 0;
+  int64_t elementBytes = 0, partBytes = 0, offset = 0;
   SmallVector<int64_t> shape, strides;
   std::unique_ptr<llvm::WritableMemoryBuffer> storage;
 };
 
-/// Reads a NumPy file as a value of `type`. bf16 and tf32 are stored as
-/// float32.
+/// Reads a NumPy file as a value of `type`. A type that NumPy lacks is stored
+/// as float32, complex64 or the next wider integer.
 llvm::Expected<Array> readNpy(StringRef path, Type type);
 void writeNpy(const Array &array, raw_ostream &os);
 

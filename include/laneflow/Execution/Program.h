@@ -45,6 +45,9 @@ public:
 
   /// The type of the entry as the source declares it.
   FunctionType getType() const { return type; }
+  /// How far each argument and then each result may be off, relative to its
+  /// size, for the arithmetic that feeds it.
+  ArrayRef<double> getTolerances() const { return tolerances; }
   /// Null on a real device.
   Simulator *getSimulator() const { return simulator; }
 
@@ -60,6 +63,7 @@ private:
 
   Location loc;
   FunctionType type;
+  SmallVector<double> tolerances;
   /// The result types after bufferization.
   SmallVector<Type> results;
   std::unique_ptr<runtime::Device> device;

@@ -1,5 +1,6 @@
 //===- Instrument.cpp - Kernels that call the simulator -------------------===//
 
+#include "Fp8Ops.h"
 #include "Machine.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -48,10 +49,6 @@ static Behaviour getLibraryBehaviour(LLVM::CallOp call) {
   if (name == "rsqrt")
     return compute<double>([](double x, double) { return 1 / std::sqrt(x); },
                            1);
-  if (name == "powif")
-    return [](Machine &, Site &, Frame f) {
-      *f.as<float>(2) = std::pow(*f.as<float>(0), float(int32_t(f[1])));
-    };
   if (callee == "malloc")
     return [](Machine &machine, Site &, Frame frame) {
       // The reference makes a buffer for every tile, and frees them with the
@@ -171,8 +168,8 @@ LogicalResult Instrumenter::visit(Operation *op) {
 
   Behaviour behaviour =
       machine.chip.isIntel() ? getIntelBehaviour(op) : getNvidiaBehaviour(op);
-  if (!behaviour && call)
-    behaviour = getLibraryBehaviour(call);
+  if (!behaviour)
+    behaviour = call ? getLibraryBehaviour(call) : getFp8Behaviour(op);
   if (behaviour) {
     replace(op, std::move(behaviour));
     return success();
@@ -197,8 +194,11 @@ LogicalResult Instrumenter::visit(Operation *op) {
 
   llvm::TypeSwitch<Operation *>(op)
       .Case([&](LLVM::LoadOp load) {
-        watch(op, load.getAddr(), load.getType(), Access::Read,
-              load.getAlignment());
+        bool isAtomic = load.getOrdering() != LLVM::AtomicOrdering::not_atomic;
+        watch(op, load.getAddr(), load.getType(),
+              isAtomic ? Access::Atomic : Access::Read, load.getAlignment());
+        // Threads take turns, so no access is torn.
+        load.setOrdering(LLVM::AtomicOrdering::not_atomic);
         load.setAlignment(1);
       })
       .Case([&](LLVM::StoreOp store) {
