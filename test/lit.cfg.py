@@ -38,6 +38,10 @@ if "-fsanitize=address" in config.flags:
 cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 pocl = Path(os.environ.get("LANEFLOW_POCL", cache / "laneflow/pocl"))
 validator = pocl / "bin/spirv-val"
+config.environment["SPIRV_VAL"] = str(validator) if validator.exists() else f"{config.test_source_root}/old_spirv_val.py"
+ocloc = Path(os.environ.get("LANEFLOW_OCLOC", cache / "laneflow/ocloc/ocloc"))
+config.environment["LANEFLOW_OCLOC"] = str(ocloc)
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
 config.substitutions += [
     ("%root", config.source_root),
@@ -49,12 +53,15 @@ config.substitutions += [
     ("%plugin", f"{config.build_root}/lib/LaneflowPlugin.so"),
     # Debian's interpreter is the one that has python3-numpy.
     ("%python", "/usr/bin/python3"),
-    ("%spirv-val", str(validator) if validator.exists() else "spirv-val"),
+    ("%spirv-val", config.environment["SPIRV_VAL"]),
+    ("%spirv-dis", str(pocl / "bin/spirv-dis")),
+    ("%vendor", f"/usr/bin/python3 {config.test_source_root}/vendors.py %t"),
     ("%pocl", f"env OCL_ICD_VENDORS={pocl}/etc/OpenCL/vendors POCL_CACHE_DIR={config.test_exec_root}/pocl"),
 ]
 
 for feature, present, remedy in [
     ("ptxas", shutil.which("ptxas"), "install the CUDA toolkit"),
+    ("ocloc", ocloc.exists(), ".ci/run fetches it"),
     # The runtime loads the driver with RTLD_DEEPBIND, which ASan refuses.
     ("pocl", (pocl / "etc/OpenCL/vendors/pocl.icd").exists() and not preload, ".ci/run installs it; not under ASan"),
     ("chromium", shutil.which("chromedriver"), ".ci/run installs it"),
