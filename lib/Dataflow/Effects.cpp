@@ -43,6 +43,11 @@ static std::optional<Effects> getCorrectedEffects(Operation *any) {
       .Case<StoreNdOp, StoreScatterOp, StoreMatrixOp>([](Operation *op) {
         return Effects{{op->getOperand(1), Effect::Write}};
       })
+      .Case([](memref::ReallocOp op) {
+        return Effects{{op.getSource(), Effect::Read},
+                       {op.getSource(), Effect::Write},
+                       {{}, Effect::Other}};
+      })
       .Case([](xegpu::AtomicRMWOp op) {
         return Effects{{op.getTensorDesc(), Effect::Read},
                        {op.getTensorDesc(), Effect::Write}};

@@ -71,10 +71,14 @@ llvm::Expected<Array> Array::create(Type type, ArrayRef<int64_t> shape) {
 
   Cost bytes = scaleCost(addCosts(std::min(array.offset, kMaxCost), span),
                          array.elementBytes);
-  if (array.offset < backwards || bytes > kMaxBytes)
+  if (array.offset < backwards)
     return llvm::createStringError(llvm::formatv(
-        "{0} starts before its buffer or needs more than the limit of {1} GiB",
-        type, kMaxBytes >> 30));
+        "{0} starts before its buffer; give it a larger offset", type));
+  if (bytes > kMaxBytes)
+    return llvm::createStringError(
+        llvm::formatv("{0} needs more than the limit of {1} GiB; check a "
+                      "smaller size, or compile to a .so",
+                      type, kMaxBytes >> 30));
   array.allocate(bytes);
   return array;
 }

@@ -41,6 +41,7 @@ static const llvm::StringMap<void *> &getProvided() {
       LANEFLOW_PROVIDE(laneflowHasFailed),
       LANEFLOW_PROVIDE(laneflowAllocate),
       LANEFLOW_PROVIDE(laneflowFree),
+      LANEFLOW_PROVIDE(memrefCopy),
       LANEFLOW_PROVIDE(laneflowEncodeTensorMap),
       LANEFLOW_PROVIDE(mgpuSetDefaultDevice),
       LANEFLOW_PROVIDE(mgpuLaunchClusterKernel),

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -255,14 +256,56 @@ laneflow::bufferize(ModuleOp module,
   return success();
 }
 
+/// Loops take each size from one operand, and would run past the end of another
+/// that a caller has made shorter. Inside a parallel loop nothing can be
+/// refused.
+static void assertEqualSizes(linalg::LinalgOp op) {
+  if (op->getParentOfType<scf::ParallelOp>() ||
+      op->getParentOfType<scf::ForallOp>() ||
+      op->getParentOfType<affine::AffineParallelOp>())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<std::optional<std::pair<Value, int64_t>>> firsts(
+      op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto type = dyn_cast<MemRefType>(operand.get().getType());
+    for (int64_t dim : llvm::seq(type ? type.getRank() : 0)) {
+      auto loop = dyn_cast<AffineDimExpr>(
+          op.getMatchingIndexingMap(&operand).getResult(dim));
+      if (!loop)
+        continue;
+      auto &first = firsts[loop.getPosition()];
+      std::pair own(operand.get(), dim);
+      if (!first)
+        first = own;
+      if (first == own ||
+          (!type.isDynamicDim(dim) && !cast<MemRefType>(first->first.getType())
+                                           .isDynamicDim(first->second)))
+        continue;
+      Value wanted = b.createOrFold<memref::DimOp>(first->first, first->second),
+            given = b.createOrFold<memref::DimOp>(own.first, dim);
+      if (wanted != given)
+        cf::AssertOp::create(
+            b,
+            arith::CmpIOp::create(b, arith::CmpIPredicate::eq, wanted, given),
+            ("dimension " + Twine(dim) + " of operand " +
+             Twine(operand.getOperandNumber()) + " of '" +
+             op->getName().getStringRef() +
+             "' does not match the other operands")
+                .str());
+    }
+  }
+}
+
 namespace {
 struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(ModuleOp::getOperationName());
     buildBufferization(pm, /*freeBuffers=*/true);
     pm.getDependentDialects(registry);
-    registry.insert<affine::AffineDialect, linalg::LinalgDialect,
-                    math::MathDialect, scf::SCFDialect>();
+    registry
+        .insert<affine::AffineDialect, cf::ControlFlowDialect,
+                linalg::LinalgDialect, math::MathDialect, scf::SCFDialect>();
   }
 
   void runOnOperation() override {
@@ -291,6 +334,7 @@ struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
     for (auto op : findOnHost<linalg::LinalgOp>(module)) {
       Location loc = op.getLoc();
       OperationName name = op->getName();
+      assertEqualSizes(op);
       if (failed(convertToLoops(rewriter, op))) {
         emitError(loc) << "cannot turn '" << name
                        << "' into loops; rewrite it as a linalg.generic";

@@ -7,11 +7,13 @@
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/Transforms/Passes.h"
@@ -20,12 +22,36 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
+/// A scope must stay one block, which it would not once scf is lowered.
+static void expandStackScope(RewriterBase &rewriter,
+                             memref::AllocaScopeOp scope) {
+  rewriter.setInsertionPoint(scope);
+  Value top = LLVM::StackSaveOp::create(
+      rewriter, scope.getLoc(), LLVM::LLVMPointerType::get(scope.getContext()));
+  Operation *exit = scope.getBodyRegion().front().getTerminator();
+  rewriter.inlineBlockBefore(exit->getBlock(), scope);
+  LLVM::StackRestoreOp::create(rewriter, scope.getLoc(), top);
+  rewriter.replaceOp(scope, exit->getOperands());
+  rewriter.eraseOp(exit);
+}
+
 LogicalResult laneflow::expandHostCode(
     ModuleOp module, function_ref<LogicalResult(OpPassManager &)> runPasses) {
   module.getContext()
       ->loadDialect<linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
                     scf::SCFDialect, vector::VectorDialect>();
   IRRewriter rewriter(module.getContext());
+  module.walk(
+      [&](memref::AllocaScopeOp scope) { expandStackScope(rewriter, scope); });
+  // Memory that the host shares is host memory, which gets a mirror like any
+  // other.
+  module.walk([&](gpu::AllocOp shared) {
+    rewriter.setInsertionPoint(shared);
+    if (shared.getHostShared() && !shared.getAsyncToken())
+      rewriter.replaceOpWithNewOp<memref::AllocOp>(shared, shared.getType(),
+                                                   shared.getDynamicSizes(),
+                                                   shared.getSymbolOperands());
+  });
   module.walk([&](Operation *op) {
     // Upstream calls a support library for copies that are not contiguous.
     auto isStrided = [](Type type) {
@@ -45,6 +71,7 @@ LogicalResult laneflow::expandHostCode(
 
   OpPassManager pm;
   pm.addPass(createSymbolDCEPass());
+  pm.addPass(memref::createExpandReallocPass());
   pm.addPass(createConvertLinalgToLoopsPass());
   pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
   pm.addPass(createConvertVectorToSCFPass());

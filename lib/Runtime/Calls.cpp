@@ -6,6 +6,7 @@
 #include "laneflow/Runtime/Signature.h"
 #include <cstdlib>
 #include <cstring>
+#include <malloc.h>
 #include <utility>
 
 using namespace mlir::laneflow::runtime;
@@ -22,7 +23,7 @@ struct Argument {
 class Admission {
 public:
   std::string add(const Parameter &parameter, const int64_t *expected,
-                  void *descriptor);
+                  void *&descriptor);
 
 private:
   std::string checkApart(const Argument &next) const;
@@ -40,10 +41,10 @@ static std::string print(const std::vector<int64_t> &numbers) {
   return "[" + text + "]";
 }
 
-/// A stride that is never taken may be anything, as it is in NumPy's arrays.
-static std::string checkLayout(const Argument &argument,
-                               const int64_t *expected) {
-  const View &view = argument.view;
+/// The stride of a dimension of size 1 may be anything, as it is in NumPy's
+/// arrays. Code may still read it, so it is set to what the type says.
+static std::string checkLayout(Argument &argument, const int64_t *expected) {
+  View &view = argument.view;
   size_t rank = view.sizes.size();
   auto agree = [](int64_t wanted, int64_t given) {
     return wanted == Parameter::kAny || wanted == given;
@@ -63,6 +64,9 @@ static std::string checkLayout(const Argument &argument,
       return "has the strides " + print(view.strides) + ", not " +
              print(strides) +
              "; pass a copy with those, or give the parameter a strided layout";
+  for (size_t dim = 0; dim < rank; ++dim)
+    if (strides[dim] != Parameter::kAny)
+      view.strides[dim] = strides[dim];
   if (!agree(*expected, view.offset))
     return "has the offset " + std::to_string(view.offset) + ", not " +
            std::to_string(*expected) + "; move its aligned pointer instead";
@@ -91,17 +95,25 @@ std::string Admission::chooseDevice(const Argument &next) {
 }
 
 std::string Admission::add(const Parameter &parameter, const int64_t *expected,
-                           void *descriptor) {
+                           void *&descriptor) {
   int64_t rank = parameter.rank;
   bool isUnranked = parameter.flags & Parameter::kUnranked;
-  if (descriptor && isUnranked) {
-    rank = *static_cast<int64_t *>(descriptor);
-    descriptor = static_cast<void **>(descriptor)[1];
+  const auto *fields = static_cast<const int64_t *>(descriptor);
+  if (fields && isUnranked) {
+    rank = fields[0];
+    fields = static_cast<const int64_t *const *>(descriptor)[1];
   }
-  if (!descriptor || rank < 0)
+  if (!fields || rank < 0)
     return "is no descriptor; pass the address of one";
-  Argument next{parameter, {descriptor, rank, parameter.elementBytes}};
+  Argument next{parameter, {fields, rank, parameter.elementBytes}};
   std::string wrong = isUnranked ? "" : checkLayout(next, expected);
+  if (const auto &strides = next.view.strides;
+      !std::equal(strides.begin(), strides.end(), fields + 3 + rank)) {
+    auto &mended =
+        getState().mendedDescriptors.emplace_back(fields, fields + 3 + rank);
+    mended.insert(mended.end(), strides.begin(), strides.end());
+    descriptor = mended.data();
+  }
   if (!wrong.empty() || next.view.isEmpty())
     return wrong;
   if (!next.view.base)
@@ -112,7 +124,7 @@ std::string Admission::add(const Parameter &parameter, const int64_t *expected,
 }
 
 int32_t laneflowEnter(const char *function, const int64_t *signature,
-                      void *const *descriptors) {
+                      void **descriptors) {
   ++getState().depth;
   Admission admission;
   void *results = nullptr;
@@ -122,7 +134,7 @@ int32_t laneflowEnter(const char *function, const int64_t *signature,
     std::memcpy(&parameter, signature, sizeof(parameter));
     const int64_t *expected = signature + sizeof(parameter) / sizeof(int64_t);
     signature = expected + 1 + 2 * parameter.rank;
-    void *descriptor = *descriptors++;
+    void *&descriptor = *descriptors++;
     if (parameter.flags & Parameter::kResults) {
       results = descriptor;
       resultBytes = parameter.elementBytes;
@@ -146,6 +158,7 @@ void laneflowLeave(int32_t mayFree) {
   if (--state.depth > 0)
     return;
   state.active = nullptr;
+  state.mendedDescriptors.clear();
   std::unordered_set<void *> allocated = std::exchange(state.allocated, {});
   if (!hasFailed())
     return;
@@ -165,7 +178,10 @@ void *laneflowAllocate(size_t bytes) {
   return memory;
 }
 
+/// The code that frees may know less of the allocation than its kernels used.
 void laneflowFree(void *memory) {
+  if (memory)
+    laneflowRelease(memory, int64_t(malloc_usable_size(memory)), kLaneflowFree);
   getState().allocated.erase(memory);
   std::free(memory);
 }

@@ -152,7 +152,7 @@ public:
   void encode(const TensorMap &map, void *encoded) override {
     if (Pointer(map.base).type == 0)
       return fail("a tensor map describes host memory; make it from a ranked "
-                  "memref in the function that launches its kernel");
+                  "memref, and pass it straight to its launch");
     std::array<uint32_t, TensorMap::kMaxRank> steps = {1, 1, 1, 1, 1};
     run("cuTensorMapEncodeTiled", encoded, map.dataType, map.rank, map.base,
         map.sizes.data(), map.strides.data(), map.box.data(), steps.data(),

@@ -4,6 +4,9 @@
 #include "CudaDevice.h"
 #include "laneflow/Runtime/Runtime.h"
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
 #include <utility>
 
 using namespace mlir::laneflow;
@@ -68,27 +71,43 @@ void mgpuSetDefaultDevice(int32_t ordinal) {
   getState().active = nullptr;
 }
 
+char **laneflowGetErrorSlot() {
+  static auto **own = new char *();
+  return own;
+}
+
+static char *&getError() {
+  static char **slot = [] {
+    auto *first = reinterpret_cast<decltype(laneflowGetErrorSlot) *>(
+        dlsym(dlopen(nullptr, RTLD_LAZY), "laneflowGetErrorSlot"));
+    return first ? first() : laneflowGetErrorSlot();
+  }();
+  return *slot;
+}
+
 void runtime::fail(const std::string &message) {
   State &state = getState();
   if (hasFailed())
     return;
-  state.error = message;
+  getError() = strdup(message.c_str());
   if (state.printsErrors)
     std::fprintf(stderr, "laneflow: error: %s\n", message.c_str());
 }
 
-bool runtime::hasFailed() { return !getState().error.empty(); }
+bool runtime::hasFailed() { return getError(); }
 
 void laneflowFail(const char *message) { fail(message); }
 int32_t laneflowHasFailed() { return hasFailed(); }
 
 const char *laneflowTakeError() {
   State &state = getState();
+  if (!hasFailed())
+    return nullptr;
   // The code that failed has returned early, and its buffers may be gone.
-  if (hasFailed())
-    laneflowRelease(nullptr, 0, kLaneflowFree);
-  state.takenError = std::exchange(state.error, "");
-  return state.takenError.empty() ? nullptr : state.takenError.c_str();
+  laneflowRelease(nullptr, 0, kLaneflowFree);
+  state.takenError = getError();
+  std::free(std::exchange(getError(), nullptr));
+  return state.takenError.c_str();
 }
 
 void Device::encode(const TensorMap &, void *) {

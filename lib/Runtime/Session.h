@@ -4,6 +4,7 @@
 #define LANEFLOW_LIB_RUNTIME_SESSION_H
 
 #include "Mirrors.h"
+#include <list>
 #include <optional>
 #include <unordered_set>
 
@@ -46,9 +47,10 @@ struct State {
   int depth = 0;
   Session *active = nullptr;
   std::unordered_set<void *> allocated;
+  std::list<std::vector<int64_t>> mendedDescriptors;
 
   bool printsErrors = true, wantsOpenCL = false;
-  std::string error, takenError;
+  std::string takenError;
 };
 
 State &getState();

@@ -1,8 +1,10 @@
 //===- View.cpp - The elements that a memref descriptor names -------------===//
 
 #include "View.h"
+#include "laneflow/Runtime/Runtime.h"
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
 using namespace mlir::laneflow::runtime;
@@ -62,4 +64,27 @@ bool View::meets(const View &other) const {
     }
   }
   return canCover(steps.begin(), reach, distance, budget);
+}
+
+static void copy(const View &from, const View &to, size_t dim,
+                 const char *source, char *target) {
+  if (dim == from.sizes.size()) {
+    std::memmove(target, source, from.elementBytes);
+    return;
+  }
+  for (int64_t i = 0; i < from.sizes[dim]; ++i)
+    copy(from, to, dim + 1, source + i * from.strides[dim] * from.elementBytes,
+         target + i * to.strides[dim] * to.elementBytes);
+}
+
+/// An unranked memref is its rank and the address of a descriptor.
+void memrefCopy(int64_t elementBytes, void *from, void *to) {
+  auto getView = [&](void *unranked) {
+    return View(static_cast<void **>(unranked)[1],
+                *static_cast<int64_t *>(unranked), elementBytes);
+  };
+  View source = getView(from), target = getView(to);
+  if (source.sizes != target.sizes)
+    return laneflowFail("the two sides of a memref.copy differ in shape");
+  copy(source, target, 0, source.getFirst(), target.getFirst());
 }

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from library import Library, describe
 
-calls = Library(Path(__file__).parent / "Inputs/calls.mlir", "sm_90")
+SOURCE = Path(__file__).parent / "Inputs/calls.mlir"
+calls = Library(SOURCE, "sm_90")
 
 
 def room():
@@ -40,6 +41,30 @@ class EntryPoints(unittest.TestCase):
     def test_strides_that_are_never_taken(self):
         self.assertIsNone(calls.call("copy_rows", room(), np.zeros((8, 32), "f")[:1, :8]))
         self.assertIsNone(calls.call("copy_rows", room(), np.zeros((0, 8), "f")))
+
+    def test_such_a_stride_is_not_believed(self):
+        rows = np.arange(12, dtype="f").reshape(3, 4)[:, None, :]
+        self.assertIsNone(calls.call("second_row", rows, returns=ctypes.c_float))
+        self.assertEqual(calls.result, 4)
+
+    def test_operands_of_linalg_must_agree(self):
+        self.assertIn("dimension 0 of operand 2 of 'linalg.add'", calls.call("add", np.zeros(64, "f"), np.zeros(8, "f")))
+
+    def test_unranked_arguments(self):
+        def copy(*arrays):
+            ranked = [describe(each) for each in arrays]
+            return calls.call("memcpy", *((ctypes.c_int64 * 2)(1, ctypes.addressof(each)) for each in ranked))
+
+        source, target = np.arange(8, dtype="f"), np.zeros(8, "f")
+        self.assertIsNone(copy(source[::2], target[:4]))
+        self.assertEqual(list(target[:4]), [0, 2, 4, 6])
+        self.assertIn("stride mismatch", copy(source[:4], target[::2]))
+
+    def test_linked_libraries_share_their_error(self):
+        first, second = (Library(SOURCE, "sm_90", mode=ctypes.RTLD_GLOBAL).code for _ in range(2))
+        second._mlir_ciface_add(None, None)
+        self.assertIn(b"@add is no descriptor", first.laneflowTakeError())
+        self.assertIsNone(second.laneflowTakeError())
 
     def test_failed_assert_in_a_helper(self):
         result = room()

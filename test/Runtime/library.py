@@ -17,10 +17,10 @@ def describe(array, address=None, offset=0):
 
 
 class Library:
-    def __init__(self, source, target, *options):
+    def __init__(self, source, target, *options, mode=ctypes.RTLD_LOCAL):
         path = tempfile.mkdtemp(dir=FOLDER.name) + "/k.so"
         subprocess.run(["laneflow", "compile", source, "--target", target, "-o", path, *options], check=True)
-        self.code = ctypes.CDLL(path)
+        self.code = ctypes.CDLL(path, mode)
         self.code.laneflowTakeError.restype = ctypes.c_char_p
         self.result = None
 

@@ -118,7 +118,9 @@ static LogicalResult checkUsage(const CommandLine &options) {
       !StringRef(options.output).ends_with(".so"))
     return fail("only a .so launches its kernels; leave --grid out");
   for (StringRef output : {StringRef(options.output), StringRef(options.html)})
-    if (llvm::sys::fs::equivalent(options.input, output))
+    if (llvm::sys::fs::equivalent(options.input == "-" ? StringRef("/dev/stdin")
+                                                       : options.input,
+                                  output))
       return fail("'" + output +
                   "' is the input, and would be replaced; name another output");
   if (!(options.timeout > 0))

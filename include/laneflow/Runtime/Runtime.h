@@ -27,16 +27,24 @@ void laneflowStartTimer(void);
 double laneflowStopTimer(void);
 
 /// Brackets a call from outside. `signature` describes the memrefs that
-/// `descriptors` point to (see Signature.h). Unless the first returns 0, the
-/// call is refused. If the call failed and `mayFree` is set, the second frees
-/// what the call has allocated.
+/// `descriptors` point to (see Signature.h); the first may swap these for
+/// copies whose unused strides it has set. Unless it returns 0, the call is
+/// refused. If the call failed and `mayFree` is set, the second frees what the
+/// call has allocated.
 int32_t laneflowEnter(const char *function, const int64_t *signature,
-                      void *const *descriptors);
+                      void **descriptors);
 void laneflowLeave(int32_t mayFree);
 
 /// Host code returns as soon as it sees an error.
 void laneflowFail(const char *message);
 int32_t laneflowHasFailed(void);
+
+/// Where the pending error is kept. The libraries of a program share that of
+/// the first, as they also share its `laneflowTakeError`.
+char **laneflowGetErrorSlot(void);
+
+/// What MLIR calls to copy between unranked memrefs.
+void memrefCopy(int64_t elementBytes, void *from, void *to);
 
 /// `malloc` and `free`, for host code.
 void *laneflowAllocate(size_t bytes);

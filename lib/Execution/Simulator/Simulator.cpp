@@ -216,6 +216,11 @@ void Simulator::copy(void *to, const void *from, size_t bytes) {
 void Simulator::encode(const runtime::TensorMap &map, void *encoded) {
   // CUDA Driver API, cuTensorMapEncodeTiled.
   static_assert(sizeof(map) <= kTensorMapBytes);
+  if (Buffer *buffer = machine->memory.findNear(map.base);
+      !buffer || !buffer->contains(map.base, 0))
+    return runtime::fail(
+        "a tensor map describes host memory; make it from a ranked "
+        "memref, and pass it straight to its launch");
   uint32_t rowBytes = map.box[0] * map.elementBytes;
   auto isMisaligned = [](uint64_t bytes) { return bytes % 16 != 0; };
   if (isMisaligned(uintptr_t(map.base)) || isMisaligned(rowBytes) ||

@@ -153,7 +153,8 @@ static void alignBuffers(ModuleOp module) {
 static void lowerCopiesInHelpers(ModuleOp module) {
   for (Operation *copy : findCopies(module)) {
     if (llvm::none_of(copy->getOperandTypes(), isSharedMemory) ||
-        getKernel(copy))
+        getKernel(copy) ||
+        usesDialect(copy->getParentOfType<FunctionOpInterface>(), "xegpu"))
       continue;
     IndexBuilder b(copy->getLoc(), copy);
     emitRemark(copy->getLoc())
@@ -186,8 +187,8 @@ static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
         emit(group, plan, refills);
       }
     }
-    lowerCopiesInHelpers(module);
   }
+  lowerCopiesInHelpers(module);
 
   if (kernels = findKernels(module, needsFences); !kernels.empty()) {
     BufferAnalysis buffers(module);
@@ -206,6 +207,11 @@ struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
 
   LogicalResult run(const InferenceOptions &how) {
     ModuleOp module = getOperation();
+    constexpr unsigned kMaxStages = 64;
+    if (stages > kMaxStages)
+      return emitError(module.getLoc())
+             << "stages=" << stages.getValue() << " is too many; the limit is "
+             << kMaxStages;
     auto find = [](Operation *op) {
       return needsWork(op) ? WalkResult::interrupt() : WalkResult::advance();
     };
@@ -217,11 +223,6 @@ struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
                                 : chip.getValue());
     if (failed(target))
       return failure();
-    constexpr unsigned kMaxStages = 64;
-    if (stages > kMaxStages)
-      return emitError(module.getLoc())
-             << "stages=" << stages.getValue() << " is too many; the limit is "
-             << kMaxStages;
     if (how.rewrite)
       return lowerCopies(module, **target, stages, how.findings, how.findings);
     OwningOpRef<ModuleOp> scratch = module.clone();

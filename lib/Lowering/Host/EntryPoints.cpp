@@ -11,6 +11,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Interfaces/RuntimeVerifiableOpInterface.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Support/Path.h"
 
 using namespace mlir;
@@ -43,22 +46,55 @@ static void describe(func::FuncOp function, unsigned position,
   words.append(strides);
 }
 
+/// The type of an unranked parameter says nothing, so its cast is checked.
+static void checkRanking(Operation *op) {
+  auto cast = dyn_cast<memref::CastOp>(op);
+  if (!cast || !isa<BlockArgument>(cast.getSource()) ||
+      cast.getSource().getType().hasRank())
+    return;
+  OpBuilder b(op);
+  b.getContext()->loadDialect<arith::ArithDialect, cf::ControlFlowDialect>();
+  llvm::cast<RuntimeVerifiableOpInterface>(op).generateRuntimeVerification(
+      b, op->getLoc(), [](Operation *, StringRef what) {
+        return ("the cast of an unranked argument finds a " + what).str();
+      });
+}
+
+/// A function of such a name would take the calls that are meant for the C
+/// library, LLVM or the runtime.
+static bool isReserved(StringRef name) {
+  static const llvm::TargetLibraryInfoImpl library{
+      llvm::Triple(LLVM_HOST_TRIPLE)};
+  llvm::LibFunc known{};
+  return library.getLibFunc(name, known) || name.starts_with("llvm.") ||
+         name.starts_with("mgpu") ||
+         (name.consume_front("laneflow") &&
+          llvm::isUpper(name.empty() ? 0 : name[0])) ||
+         llvm::is_contained({"dlopen", "dlsym", "memrefCopy"}, name);
+}
+
 EntryPoints::EntryPoints(ModuleOp module) : module(module) {
   StringRef wrapped = LLVM::LLVMDialect::getEmitCWrapperAttrName();
+  SymbolTable symbols(module);
   for (auto function : module.getOps<func::FuncOp>()) {
     if (function.isExternal()) {
       ownsBuffers &= llvm::none_of(function.getArgumentTypes(), isMemory);
       continue;
     }
     function.walk([&](Operation *op) {
+      checkRanking(op);
       if (isa<memref::StoreOp>(op) && isMemory(op->getOperand(0).getType()))
         ownsBuffers = false;
     });
     if (function.isPublic())
       function->setAttr(wrapped, UnitAttr::get(module.getContext()));
+    StringAttr name = function.getNameAttr();
+    if (isReserved(name))
+      (void)symbols.rename(function, "laneflow.own." + name.str());
     if (!function->hasAttr(wrapped))
       continue;
     Signature &signature = signatures[function.getNameAttr()];
+    signature.name = name;
     for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
       if (!isa<BaseMemRefType>(type))
         continue;
@@ -129,6 +165,7 @@ static void returnOnErrors(ModuleOp module, RuntimeCalls &b,
                                      "laneflowFail",
                                      "laneflowMapOnHost",
                                      "laneflowRelease",
+                                     "memrefCopy",
                                      "mgpuMemAlloc"};
   DenseMap<Operation *, Block *> exits;
   while (!fallible.empty()) {
@@ -168,6 +205,7 @@ void EntryPoints::finish() {
         ("_mlir_ciface_" + name.getValue()).str());
     if (!wrapper)
       continue;
+    wrapper.setName(("_mlir_ciface_" + signature.name.getValue()).str());
     wrappers.insert(wrapper);
     LLVM::CallOp call = *wrapper.getOps<LLVM::CallOp>().begin();
     b.moveTo(&wrapper.front().front());
@@ -198,10 +236,17 @@ void EntryPoints::finish() {
     Value table =
         b.address(b.getI64TensorAttr(words),
                   LLVM::LLVMArrayType::get(b.getI64Type(), words.size()));
-    Value status =
-        b.call("laneflowEnter", {b.string(name.getValue()), table, slot},
-               b.getI32Type());
+    Value status = b.call("laneflowEnter",
+                          {b.string(signature.name.getValue()), table, slot},
+                          b.getI32Type());
     Value isRefused = isSet(b, status);
+    Value admitted = LLVM::LoadOp::create(b, listType, slot);
+    for (auto [number, descriptor] : llvm::enumerate(descriptors)) {
+      Value mended = LLVM::ExtractValueOp::create(b, admitted, int64_t(number));
+      descriptor.replaceUsesWithIf(mended, [](OpOperand &use) {
+        return isa<LLVM::LoadOp>(use.getOwner());
+      });
+    }
     leaveIf(b, isRefused, addExit(b, wrapper));
 
     if (results) {

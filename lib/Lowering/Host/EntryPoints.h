@@ -21,6 +21,8 @@ public:
 
 private:
   struct Signature {
+    /// As the source has it.
+    StringAttr name;
     /// The parameters that are memrefs, and their words (see Signature.h).
     SmallVector<unsigned> memrefs;
     SmallVector<int64_t> words;

@@ -64,13 +64,6 @@ Value Stager::rebase(Value memref, Value base, bool isForKernel) {
   descriptor.setAlignedPtr(b, b.getLoc(), base);
   if (isForKernel)
     descriptor.setAllocatedPtr(b, b.getLoc(), base);
-  // A caller need not fill in a stride that is never taken, but a tensor map
-  // reads them all.
-  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-  for (auto [dim, stride] : llvm::enumerate(strides))
-    if (isForKernel && type.getDimSize(dim) <= 1 &&
-        ShapedType::isStatic(stride))
-      descriptor.setConstantStride(b, b.getLoc(), dim, stride);
   return UnrealizedConversionCastOp::create(b, type, Value(descriptor))
       .getResult(0);
 }

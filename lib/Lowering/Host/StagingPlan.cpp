@@ -75,6 +75,7 @@ bool Planner::isConfined(Operation *root) const {
     auto isOdd = [](Value value) {
       return isMemory(value.getType()) && !hasExtent(value);
     };
+    escapes |= isa<memref::LoadOp>(op) && isMemory(op->getResultTypes()[0]);
     return escapes || llvm::any_of(op->getOperands(), isOdd)
                ? WalkResult::interrupt()
                : WalkResult::advance();
@@ -194,6 +195,8 @@ void Planner::plan(Region &region) {
     bool isCall = buffers.getCallGraph().getCallee(&op) != nullptr;
     if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
       planLaunch(launch);
+    } else if (isa<memref::AllocaScopeReturnOp>(op)) {
+      steps.push_back({&op, {{{}, Place::Home, kLaneflowWrite}}});
     } else if (!isCall && op.getNumRegions() == 0) {
       planAlone(&op);
     } else if (isConfined(&op)) {

@@ -73,3 +73,24 @@ func.func @apart(%a: !any {llvm.noalias}, %b: !any {llvm.noalias}, %o: !any {llv
   memref.store %sum, %o[%c0, %c0] : !any
   return
 }
+
+func.func @add(%x: memref<?xf32>, %y: memref<?xf32>) {
+  linalg.add ins(%x, %x : memref<?xf32>, memref<?xf32>) outs(%y : memref<?xf32>)
+  return
+}
+
+// The collapsed view takes its first stride from the dimension of size 1.
+func.func @second_row(%x: memref<?x?x?xf32>) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = memref.collapse_shape %x [[0, 1], [2]] : memref<?x?x?xf32> into memref<?x?xf32>
+  %v = memref.load %rows[%c1, %c0] : memref<?x?xf32>
+  return %v : f32
+}
+
+// Its name is also that of a function which the runtime calls.
+func.func @memcpy(%from: memref<*xf32>, %to: memref<*xf32>) {
+  %ranked = memref.cast %to : memref<*xf32> to memref<4xf32>
+  memref.copy %from, %to : memref<*xf32> to memref<*xf32>
+  return
+}
