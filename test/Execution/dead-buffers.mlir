@@ -28,11 +28,12 @@ func.func @scope(%a: !m, %o: !m) {
   return
 }
 
-func.func @moved(%a: memref<64xf32>, %o: memref<32xf32>) {
-  %t = memref.alloc() : memref<64xf32>
-  linalg.add ins(%a, %a : memref<64xf32>, memref<64xf32>) outs(%t : memref<64xf32>)
-  %u = memref.realloc %t : memref<64xf32> to memref<32xf32>
-  linalg.add ins(%u, %u : memref<32xf32>, memref<32xf32>) outs(%o : memref<32xf32>)
-  memref.dealloc %u : memref<32xf32>
+func.func @moved(%a: memref<32xf32>, %o: memref<32xf32>) {
+  %t = memref.alloc() : memref<32xf32>
+  linalg.add ins(%a, %a : memref<32xf32>, memref<32xf32>) outs(%t : memref<32xf32>)
+  %u = memref.realloc %t : memref<32xf32> to memref<64xf32>
+  %v = memref.subview %u[0] [32] [1] : memref<64xf32> to memref<32xf32, strided<[1]>>
+  linalg.add ins(%v, %a : memref<32xf32, strided<[1]>>, memref<32xf32>) outs(%o : memref<32xf32>)
+  memref.dealloc %u : memref<64xf32>
   return
 }
