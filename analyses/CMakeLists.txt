@@ -1,3 +1,3 @@
 add_subdirectory(LoopMapping)
 add_subdirectory(SharedLayout)
-add_subdirectory(XeLayout)
+add_subdirectory(TileLayout)

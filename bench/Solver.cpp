@@ -53,7 +53,7 @@ static LogicalResult runPasses(ModuleOp module,
 
 static LogicalResult assignLanes(ModuleOp module,
                                  const InferenceOptions &options) {
-  return assignLayouts(module, {xe::kLaneFields}, options);
+  return assignLayouts(module, {tile::kLaneFields}, options);
 }
 
 static LogicalResult assignAll(ModuleOp module,

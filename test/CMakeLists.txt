@@ -3,7 +3,6 @@ laneflow_executable(laneflow-unit-tests
   Unit/BuffersTest.cpp Unit/CostGraphTest.cpp Unit/FrameworkTest.cpp Unit/LayoutTest.cpp
   LINKS LaneflowExecution LaneflowGenerators GTest::gtest_main)
 target_compile_definitions(laneflow-unit-tests PRIVATE LANEFLOW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_include_directories(laneflow-unit-tests PRIVATE ../analyses/XeLayout)
 
 # Tests put its folder on LD_LIBRARY_PATH, in the place of NVIDIA's driver.
 add_library(LaneflowMockCuda SHARED
@@ -23,6 +22,6 @@ add_test(NAME lit COMMAND lit-22 --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR
 
 # The tests build these against the installed package. Here they are for the linter.
 add_subdirectory(../examples/extending extending EXCLUDE_FROM_ALL)
-foreach(example client toy-opt NarrowIntegers)
+foreach(example client compose toy-opt wide-opt NarrowIntegers)
   target_link_libraries(${example} PRIVATE LaneflowWarnings)
 endforeach()

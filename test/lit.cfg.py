@@ -2,12 +2,15 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
-import lit.formats
+sys.dont_write_bytecode = True
+sys.path.insert(0, f"{config.source_root}/test")
+import each  # noqa: E402
 
 config.name = "Laneflow"
-config.test_format = lit.formats.ShTest(execute_external=True)
+config.test_format = each.Format()
 config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = f"{config.source_root}/test"
@@ -47,6 +50,7 @@ config.substitutions += [
     ("%root", config.source_root),
     ("%preload", f"env LD_PRELOAD={preload}"),
     ("%cmake", f"cmake -G Ninja -DCMAKE_CXX_COMPILER={config.compiler} '-DCMAKE_CXX_FLAGS={config.flags}'"),
+    ("%cxx", f"{config.compiler} -std=c++17 -isystem {config.llvm_includes}"),
     ("%build", config.build_root),
     ("%inputs", f"{config.test_source_root}/Inputs"),
     ("%mock", f"env LD_LIBRARY_PATH={config.test_exec_root}/mock:$LD_LIBRARY_PATH"),

@@ -70,14 +70,32 @@ void Band::addLoop(Operation *op) {
         loop.getUpperBound()[dim], loop.getStep()[dim]);
 }
 
+/// What top stands for: any access in the nest or in a helper may move anyhow.
+static SmallVector<std::pair<unsigned, Stride>, 4>
+getAllUnknown(Operation *root, const StrideAnalysis &analysis) {
+  const FlowGraph &graph = analysis.getGraph();
+  auto findCall = [](CallOpInterface) { return WalkResult::interrupt(); };
+  bool hasCalls = root->walk(findCall).wasInterrupted();
+  SmallVector<std::pair<unsigned, Stride>, 4> totals;
+  for (auto [number, op] : llvm::enumerate(graph.getOperations()))
+    if (analysis.getAccessBytes(number) != 0 &&
+        (root->isAncestor(op) ||
+         (hasCalls &&
+          !op->getParentOfType<FunctionOpInterface>()->isAncestor(root))))
+      totals.emplace_back(number, Stride::unknown());
+  return totals;
+}
+
 void Band::addAccesses(const StrideAnalysis &analysis, Frequency &frequency) {
   llvm::SmallDenseMap<unsigned, unsigned, 8> positions;
   for (auto [number, dim] : llvm::enumerate(dims)) {
     const StrideSet &lattice = analysis.getDemand(dim.variable);
     isComplete &= !lattice.isTop();
     Stride step = Stride::ofStatic(
-        getConstantIntValue(dim.step).value_or(ShapedType::kDynamic));
-    for (auto [access, stride] : lattice.getTotals()) {
+        analysis.getConstant(dim.step).value_or(ShapedType::kDynamic));
+    for (auto [access, stride] : lattice.isTop()
+                                     ? getAllUnknown(getRoot(), analysis)
+                                     : lattice.getTotals()) {
       Operation *op = analysis.getAccess(access);
       auto [position, isNew] = positions.try_emplace(access, accesses.size());
       if (isNew)

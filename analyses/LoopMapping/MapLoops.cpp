@@ -2,6 +2,7 @@
 
 #include "Coalescing.h"
 #include "Normalize.h"
+#include "laneflow/Dataflow/Integers.h"
 #include "laneflow/LoopMapping/Passes.h"
 #include "laneflow/Rewrite/InferencePass.h"
 
@@ -57,6 +58,28 @@ static void explainStrides(const StrideAnalysis &analysis, Job &job) {
   }
 }
 
+/// Upstream's analyses take several times as long as that of strides, so they
+/// join in only if literal constants leave a question open.
+static const StrideAnalysis &
+analyze(Job &job, std::optional<Solved<StrideAnalysis>> &solved) {
+  constexpr size_t kIntegerBudget = 20000;
+  const FlowGraph &graph = job.graph;
+  if (!solved.emplace(graph, job.driver)->hasOpenQuestions())
+    return **solved;
+  if (graph.getValues().size() > kIntegerBudget) {
+    job.plan.reachBudget(
+        graph.getUnits().front()->getLoc(),
+        "there are more than " + Twine(kIntegerBudget) +
+            " indices here, so strides use only literal constants");
+    return **solved;
+  }
+  auto load = [&](DataFlowSolver &solver) {
+    loadIntegerAnalyses(solver, graph);
+  };
+  DriverOptions own{/*stock=*/false, job.driver.shuffle};
+  return *solved.emplace(load, graph, own, Integers::FromSolver);
+}
+
 namespace {
 class MappingInference : public Inference {
 public:
@@ -85,13 +108,14 @@ public:
     if (roots.empty())
       return success();
 
-    Solved<StrideAnalysis> analysis(job.graph, job.driver);
+    std::optional<Solved<StrideAnalysis>> solved;
+    const StrideAnalysis *analysis = &analyze(job, solved);
     job.finishAnalysis(*analysis);
     if (Value crowded = analysis->findTop())
-      emitRemark(crowded.getLoc())
-          << "this value moves addresses in more than " << StrideSet::kBudget
-          << " ways, so its strides count as unknown; the result is still "
-             "correct";
+      job.plan.reachBudget(crowded.getLoc(),
+                           "this value moves addresses in more than " +
+                               Twine(StrideSet::kBudget) +
+                               " ways, so its strides count as unknown");
     if (options.policy == Policy::Coalesce)
       planCoalescing(*analysis, roots, chip, options.reassociate, job);
     else

@@ -2,7 +2,7 @@
 
 #include "laneflow/Dataflow/Strides.h"
 #include "laneflow/LoopMapping/Rule.h"
-#include "laneflow/Target/XeInstructions.h"
+#include "laneflow/Target/Chip.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -11,6 +11,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -39,6 +40,24 @@ Stride Stride::operator*(Stride other) const {
   return product;
 }
 
+Stride Stride::join(Stride other) const {
+  Kind least = value == other.value ? Constant : Symbolic;
+  Kind joined = std::max({kind, other.kind, least});
+  return {joined, piecewise || other.piecewise, joined == Constant ? value : 0};
+}
+
+Derivative loops::differentiate(Operation *op) {
+  return cast<StrideRule>(op).differentiate();
+}
+
+ConstantIntRanges loops::getLiteralRange(Value value) {
+  APInt constant;
+  return matchPattern(value, m_ConstantInt(&constant))
+             ? ConstantIntRanges::constant(constant)
+             : ConstantIntRanges::maxRange(
+                   ConstantIntRanges::getStorageBitwidth(value.getType()));
+}
+
 void Stride::print(raw_ostream &os) const {
   if (kind == Constant)
     os << (piecewise ? "~" : "") << value;
@@ -48,9 +67,17 @@ void Stride::print(raw_ostream &os) const {
 
 static constexpr Stride kMostlyOne = {Stride::Constant, true, 1};
 
+static std::optional<int64_t> findConstant(OpFoldResult mixed, Ranges ranges) {
+  if (std::optional<int64_t> literal = getConstantIntValue(mixed);
+      literal || !cast<Value>(mixed).getType().isIntOrIndex())
+    return literal;
+  std::optional<APInt> only = ranges(cast<Value>(mixed)).getConstantValue();
+  return only ? only->trySExtValue() : std::nullopt;
+}
+
 /// The effect of multiplying by `factor`.
-static Stride scaleBy(OpFoldResult factor) {
-  if (std::optional<int64_t> constant = getConstantIntValue(factor))
+static Stride scaleBy(OpFoldResult factor, Ranges ranges) {
+  if (std::optional<int64_t> constant = findConstant(factor, ranges))
     return Stride::of(*constant);
   bool mayVary =
       cast<Value>(factor).getParentRegion()->getParentOfType<scf::ParallelOp>();
@@ -68,39 +95,68 @@ static Derivative byPosition(Operation *op, ArrayRef<Stride> strides) {
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-static Derivative ofSum(Operation *op) {
+static Derivative ofSum(Operation *op, Ranges ranges) {
   return byPosition(op, {Stride::of(1), Stride::of(1)});
 }
 
-static Derivative ofDifference(Operation *op) {
+static Derivative ofDifference(Operation *op, Ranges ranges) {
   return byPosition(op, {Stride::of(1), Stride::of(-1)});
 }
 
-static Derivative ofProduct(Operation *op) {
-  return byPosition(op,
-                    {scaleBy(op->getOperand(1)), scaleBy(op->getOperand(0))});
+static Derivative ofProduct(Operation *op, Ranges ranges) {
+  // A literal never moves, so nothing need be asked about the other factor.
+  auto along = [&](unsigned moved) {
+    return getConstantIntValue(op->getOperand(moved))
+               ? Stride::of(0)
+               : scaleBy(op->getOperand(1 - moved), ranges);
+  };
+  return byPosition(op, {along(0), along(1)});
 }
 
-static Derivative ofShift(Operation *op) {
-  std::optional<int64_t> bits = getConstantIntValue(op->getOperand(1));
+static Derivative ofShift(Operation *op, Ranges ranges) {
+  std::optional<int64_t> bits = findConstant(op->getOperand(1), ranges);
   bool isSmall = bits && *bits >= 0 && *bits < 62;
   return byPosition(
       op, {isSmall ? Stride::of(int64_t(1) << *bits) : Stride::unknown(),
            Stride::unknown()});
 }
 
-static Derivative ofRemainder(Operation *op) {
+/// Whether 0 <= a < b always holds or, unless `isStrict`, 0 <= a <= b.
+static bool isBelow(Value a, Value b, Ranges ranges, bool isStrict) {
+  if (!a.getType().isIntOrIndex())
+    return false;
+  ConstantIntRanges low = ranges(a), high = ranges(b);
+  return low.smin().isNonNegative() &&
+         (isStrict ? low.smax().slt(high.smin()) : low.smax().sle(high.smin()));
+}
+
+static Derivative ofRemainder(Operation *op, Ranges ranges) {
+  if (isBelow(op->getOperand(0), op->getOperand(1), ranges, /*isStrict=*/true))
+    return byPosition(op, {Stride::of(1)});
   return byPosition(op, {kMostlyOne, Stride::unknown()});
 }
 
-static Derivative ofEither(Operation *op) {
+static Derivative ofEither(Operation *op, Ranges ranges) {
   return byPosition(op, SmallVector<Stride>(op->getNumOperands(), kMostlyOne));
 }
 
+/// A clamp that the ranges show never to bind passes one operand on.
+template <bool kIsMin>
+static Derivative ofClamp(Operation *op, Ranges ranges) {
+  for (unsigned low : {0, 1})
+    if (isBelow(op->getOperand(low), op->getOperand(1 - low), ranges,
+                /*isStrict=*/false))
+      return {{{&op->getOpOperand(kIsMin ? low : 1 - low), Stride::of(1)}}};
+  return ofEither(op, ranges);
+}
+
 /// A cast to a narrow type wraps around within the range of real indices.
-static Derivative ofCast(Operation *op) {
+static Derivative ofCast(Operation *op, Ranges ranges) {
   Type type = op->getResult(0).getType();
-  bool wraps = type.isInteger() && type.getIntOrFloatBitWidth() <= 32;
+  bool wraps = type.isInteger() && type.getIntOrFloatBitWidth() <= 32 &&
+               !ranges(op->getOperand(0))
+                    .umax()
+                    .isIntN(type.getIntOrFloatBitWidth() - 1);
   return byPosition(op, {wraps ? kMostlyOne : Stride::of(1)});
 }
 
@@ -137,7 +193,7 @@ static void addAffine(AffineExpr expr, unsigned numDims, Stride scale,
 /// `affine.apply` has one result expression; `min` and `max` pick among
 /// several.
 template <typename OpT>
-static Derivative ofAffine(Operation *op) {
+static Derivative ofAffine(Operation *op, Ranges ranges) {
   AffineMap map = cast<OpT>(op).getMap();
   Derivative result;
   for (AffineExpr expr : map.getResults())
@@ -147,7 +203,7 @@ static Derivative ofAffine(Operation *op) {
   return result;
 }
 
-static Derivative ofLinearize(Operation *any) {
+static Derivative ofLinearize(Operation *any, Ranges ranges) {
   auto op = cast<affine::AffineLinearizeIndexOp>(any);
   SmallVector<Stride> strides(op->getNumOperands(), Stride::unknown());
   SmallVector<OpFoldResult> basis = op.getPaddedBasis();
@@ -155,7 +211,7 @@ static Derivative ofLinearize(Operation *any) {
   for (size_t dim = basis.size(); dim-- > 0;) {
     strides[dim] = weight;
     if (dim > 0)
-      weight = weight * scaleBy(basis[dim]);
+      weight = weight * scaleBy(basis[dim], ranges);
   }
   return byPosition(op, strides);
 }
@@ -167,7 +223,7 @@ static Derivative ofLinearize(Operation *any) {
 static int64_t getBytes(Type type) {
   if (auto vector = dyn_cast<VectorType>(type))
     return vector.getNumElements() * getBytes(vector.getElementType());
-  return xe::getStorageBits(type) / 8;
+  return getStorageBits(type) / 8;
 }
 
 /// The bytes that each index moves an address in `memref`.
@@ -184,14 +240,14 @@ static SmallVector<Stride, 4> getByteStrides(Value memref) {
   });
 }
 
-static Derivative ofView(Operation *op) {
+static Derivative ofView(Operation *op, Ranges ranges) {
   SmallVector<Stride> strides(op->getNumOperands(), Stride::unknown());
   strides.front() = Stride::of(1);
   return byPosition(op, strides);
 }
 
 /// The dynamic offsets follow the source. The sizes move nothing.
-static Derivative ofSubView(Operation *any) {
+static Derivative ofSubView(Operation *any, Ranges ranges) {
   auto op = cast<memref::SubViewOp>(any);
   SmallVector<Stride> strides = {Stride::of(1)};
   for (auto [offset, stride] :
@@ -204,7 +260,7 @@ static Derivative ofSubView(Operation *any) {
 }
 
 /// The result starts at the source's base, wherever the source itself does.
-static Derivative ofReinterpret(Operation *any) {
+static Derivative ofReinterpret(Operation *any, Ranges ranges) {
   auto op = cast<memref::ReinterpretCastOp>(any);
   SmallVector<Stride> strides(op->getNumOperands(), Stride::unknown());
   if (!op.getOffsets().empty())
@@ -214,7 +270,7 @@ static Derivative ofReinterpret(Operation *any) {
 
 /// An access whose memref is operand `kMemref`, with its indices behind it.
 template <unsigned kMemref>
-static Derivative ofAccess(Operation *op) {
+static Derivative ofAccess(Operation *op, Ranges ranges) {
   MutableArrayRef<OpOperand> operands = op->getOpOperands().drop_front(kMemref);
   Derivative result;
   result.accessBytes = getBytes(kMemref == 0 ? op->getResult(0).getType()
@@ -233,13 +289,18 @@ static Derivative ofAccess(Operation *op) {
 }
 
 namespace {
-template <Derivative (*kRule)(Operation *), typename OpT>
+template <Derivative (*kRule)(Operation *, Ranges), typename OpT>
 struct Model : StrideRule::ExternalModel<Model<kRule, OpT>, OpT> {
-  Derivative differentiate(Operation *op) const { return kRule(op); }
+  Derivative differentiate(Operation *op) const {
+    return kRule(op, getLiteralRange);
+  }
+  Derivative differentiateWithin(Operation *op, Ranges ranges) const {
+    return kRule(op, ranges);
+  }
 };
 } // namespace
 
-template <Derivative (*kRule)(Operation *), typename... Ops>
+template <Derivative (*kRule)(Operation *, Ranges), typename... Ops>
 static void attach(MLIRContext *context) {
   (Ops::template attachInterface<Model<kRule, Ops>>(*context), ...);
 }
@@ -252,7 +313,9 @@ void loops::registerStrideRules(DialectRegistry &registry) {
     attach<ofProduct, MulIOp>(context);
     attach<ofShift, ShLIOp>(context);
     attach<ofRemainder, RemSIOp, RemUIOp>(context);
-    attach<ofEither, MinSIOp, MinUIOp, MaxSIOp, MaxUIOp, SelectOp>(context);
+    attach<ofClamp<true>, MinSIOp, MinUIOp>(context);
+    attach<ofClamp<false>, MaxSIOp, MaxUIOp>(context);
+    attach<ofEither, SelectOp>(context);
     attach<ofCast, IndexCastOp, IndexCastUIOp, ExtSIOp, ExtUIOp, TruncIOp>(
         context);
   });
@@ -263,7 +326,8 @@ void loops::registerStrideRules(DialectRegistry &registry) {
     attach<ofProduct, MulOp>(context);
     attach<ofShift, ShlOp>(context);
     attach<ofRemainder, RemSOp, RemUOp>(context);
-    attach<ofEither, MinSOp, MinUOp, MaxSOp, MaxUOp>(context);
+    attach<ofClamp<true>, MinSOp, MinUOp>(context);
+    attach<ofClamp<false>, MaxSOp, MaxUOp>(context);
     attach<ofCast, CastSOp, CastUOp>(context);
   });
   registry.addExtension(+[](MLIRContext *context, affine::AffineDialect *) {

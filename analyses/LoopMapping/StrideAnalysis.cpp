@@ -2,6 +2,7 @@
 
 #include "laneflow/LoopMapping/StrideAnalysis.h"
 
+#include "mlir/Analysis/DataFlow/IntegerRangeAnalysis.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -46,8 +47,20 @@ ChangeResult StrideSet::meet(const StrideSet &other) {
   SmallVector<Term, 8> both;
   std::set_union(terms.begin(), terms.end(), other.terms.begin(),
                  other.terms.end(), std::back_inserter(both));
+  // Terms of one path are neighbours, and become one.
+  size_t count = 0;
+  for (const Term &term : both) {
+    Term *last = count ? &both[count - 1] : nullptr;
+    if (last && last->access == term.access && last->path == term.path)
+      last->stride = last->stride.join(term.stride);
+    else
+      both[count++] = term;
+  }
+  both.truncate(count);
   top = other.top || both.size() > kBudget;
-  if (!top && both.size() == terms.size())
+  if (!top && llvm::equal(both, terms, [](const Term &a, const Term &b) {
+        return a.stride.tie() == b.stride.tie();
+      }))
     return ChangeResult::NoChange;
   terms.assign(both.begin(), top ? both.begin() : both.end());
   return ChangeResult::Change;
@@ -96,8 +109,9 @@ static OpOperand *getCounter(Operation *op, const FlowGraph &graph) {
 
 StrideAnalysis::StrideAnalysis(DataFlowSolver &solver,
                                SymbolTableCollection &symbols,
-                               const FlowGraph &graph, DriverOptions options)
-    : BackwardAnalysis(solver, symbols, graph, options),
+                               const FlowGraph &graph, Integers integers,
+                               DriverOptions options)
+    : BackwardAnalysis(solver, symbols, graph, options), states(solver), integers(integers),
       accessBytes(graph.getOperations().size()),
       irregular(graph.getJunctions().size()) {
   for (const Junction &junction : graph.getJunctions()) {
@@ -151,6 +165,7 @@ void StrideAnalysis::transferInductionVars(Operation *op, unsigned number) {
   auto follow = [&](Value variable, unsigned lower, unsigned step) {
     if (!graph.tracks(variable))
       return;
+    hasAsked |= isa<scf::ParallelOp>(op) && !getConstantIntValue(op->getOperand(step));
     pass(getDemand(variable), number, lower, op->getOpOperand(lower),
          Stride::of(1));
     pass(getDemand(variable), number, step, op->getOpOperand(step),
@@ -161,6 +176,42 @@ void StrideAnalysis::transferInductionVars(Operation *op, unsigned number) {
   if (auto loop = dyn_cast<scf::ParallelOp>(op))
     for (auto [dim, variable] : llvm::enumerate(loop.getInductionVars()))
       follow(variable, dim, 2 * loop.getNumLoops() + dim);
+}
+
+std::optional<int64_t> StrideAnalysis::getConstant(Value integer) const {
+  const auto *state =
+      states.lookupState<dataflow::Lattice<dataflow::ConstantValue>>(integer);
+  if (integers == Integers::Literal || !state ||
+      state->getValue().isUninitialized() ||
+      !state->getValue().getConstantValue())
+    return getConstantIntValue(integer);
+  return getConstantIntValue(state->getValue().getConstantValue());
+}
+
+/// Nothing while the solver has no state yet for what the rule asks about.
+std::optional<Derivative> StrideAnalysis::differentiate(StrideRule rule) {
+  using namespace dataflow;
+  bool isReady = true;
+  Derivative derivative = rule.differentiateWithin([&](Value value) {
+    ConstantIntRanges literal = getLiteralRange(value);
+    if (literal.getConstantValue())
+      return literal;
+    hasAsked = true;
+    if (integers == Integers::Literal)
+      return literal;
+    const ConstantValue &constant =
+        read<dataflow::Lattice<ConstantValue>>(rule, value).getValue();
+    const IntegerValueRange &range =
+        read<IntegerValueRangeLattice>(rule, value).getValue();
+    if (constant.isUninitialized() || range.isUninitialized()) {
+      isReady = false;
+      return literal;
+    }
+    auto folded = dyn_cast_if_present<IntegerAttr>(constant.getConstantValue());
+    return folded ? ConstantIntRanges::constant(folded.getValue())
+                  : range.getValue();
+  });
+  return isReady ? std::optional(std::move(derivative)) : std::nullopt;
 }
 
 void StrideAnalysis::transfer(Operation *op, unsigned number) {
@@ -183,7 +234,13 @@ void StrideAnalysis::transfer(Operation *op, unsigned number) {
   }
 
   auto rule = dyn_cast<StrideRule>(op);
-  Derivative derivative = rule ? rule.differentiate() : Derivative();
+  // An op that makes an index matters only once that index moves an address.
+  if (fed.isEmpty() && isa_and_present<arith::ArithDialect>(op->getDialect()))
+    return;
+  std::optional<Derivative> found = rule ? differentiate(rule) : Derivative();
+  if (!found)
+    return;
+  const Derivative &derivative = *found;
   accessBytes[number] = derivative.accessBytes;
   StrideSet own({number, 0, Stride::of(1)});
   for (auto [slot, entry] : llvm::enumerate(derivative.operands))

@@ -12,5 +12,11 @@ target_link_libraries(client PRIVATE Laneflow::Lowering)
 add_executable(toy-opt ToyLayoutRule.cpp)
 target_link_libraries(toy-opt PRIVATE Laneflow::Lowering)
 
+add_executable(compose Compose.cpp)
+target_link_libraries(compose PRIVATE Laneflow::Lowering)
+
+add_executable(wide-opt WideLanes.cpp)
+target_link_libraries(wide-opt PRIVATE Laneflow::Lowering)
+
 add_library(NarrowIntegers MODULE NarrowIntegers.cpp)
 target_link_libraries(NarrowIntegers PRIVATE Laneflow::Rewrite)

@@ -1,7 +1,7 @@
-//===- ToyLayoutRule.cpp - A layout rule for another dialect's op ---------===//
+//===- ToyLayoutRule.cpp - Tile rules for another dialect's op ------------===//
 
+#include "laneflow/Lowering/Distribution.h"
 #include "laneflow/Lowering/Passes.h"
-#include "laneflow/XeLayout/Rule.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
@@ -28,14 +28,26 @@ struct ToyDialect : Dialect {
 
 /// Port 0 is the operand and port 1 the result. No element changes its thread,
 /// so the op costs nothing.
-struct FlipRule : xe::LayoutRule::ExternalModel<FlipRule, FlipOp> {
-  void adapt(Operation *, const xe::Workgroup &, unsigned port,
-             xe::Layout layout, xe::Configs &configs) const {
-    xe::Layout flipped = layout.permute({1, 0});
+struct FlipRule : tile::LayoutRule::ExternalModel<FlipRule, FlipOp> {
+  void adapt(Operation *, const tile::Workgroup &, unsigned port,
+             tile::Layout layout, tile::Configs &configs) const {
+    tile::Layout flipped = layout.permute({1, 0});
     if (port == 0)
       configs.push_back({{layout, flipped}});
     else
       configs.push_back({{flipped, layout}});
+  }
+};
+
+/// So each register of the result is one of the operand's.
+struct FlipDistribution
+    : tile::DistributionRule::ExternalModel<FlipDistribution, FlipOp> {
+  LogicalResult distribute(Operation *op, tile::Distribution &d,
+                           IndexBuilder &) const {
+    d.define(op->getResult(0), [&](ArrayRef<int64_t> element) {
+      return d.at(op->getOperand(0), {element[1], element[0]});
+    });
+    return success();
   }
 };
 } // namespace
@@ -46,7 +58,7 @@ int main(int argc, char **argv) {
   registerPasses();
   registry.insert<ToyDialect>();
   registry.addExtension(+[](MLIRContext *context, ToyDialect *) {
-    FlipOp::attachInterface<FlipRule>(*context);
+    FlipOp::attachInterface<FlipRule, FlipDistribution>(*context);
   });
   return asMainReturnCode(MlirOptMain(argc, argv, "toy-opt\n", registry));
 }

@@ -1,9 +1,9 @@
 //===- Buffers.cpp - What a memref may view, and who touches it -----------===//
 
 #include "laneflow/Dataflow/Buffers.h"
+#include "laneflow/Dataflow/Budget.h"
 #include "laneflow/Target/Chip.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -13,15 +13,24 @@ using namespace mlir::laneflow;
 
 using Buffers = BufferAnalysis::Buffers;
 
+void BufferAnalysis::report(Location loc) {
+  if (!std::exchange(hasReported, true))
+    reportBudget(loc) << "more than " << kBudget
+                      << " buffers meet here, so they count as any memory; the "
+                         "result is still correct";
+}
+
 /// Returns whether `set` grew.
-static bool unite(Buffers &set, ArrayRef<Value> more) {
+bool BufferAnalysis::unite(Buffers &set, ArrayRef<Value> more) {
   if (!set.empty() && !set.front())
     return false;
   size_t before = set.size();
   for (Value buffer : more) {
     if (llvm::is_contained(set, buffer))
       continue;
-    if (!buffer || set.size() == BufferAnalysis::kBudget) {
+    if (!buffer || set.size() == kBudget) {
+      if (buffer)
+        report(buffer.getLoc());
       set = {Value()};
       return true;
     }
@@ -86,12 +95,10 @@ BufferAnalysis::BufferAnalysis(Operation *root)
   for (Operation *unit : llvm::reverse(called))
     summarize(cast<FunctionOpInterface>(unit));
 
-  DenseSet<StringRef> passedAround;
-  root->walk([&](func::ConstantOp op) { passedAround.insert(op.getValue()); });
   for (Operation *unit : called) {
     auto function = cast<FunctionOpInterface>(unit);
-    findOrigins(function, function.isPublic() ||
-                              passedAround.contains(function.getName()));
+    findOrigins(function,
+                function.isPublic() || calls.isPassedAround(function));
   }
 }
 
@@ -104,8 +111,10 @@ void BufferAnalysis::summarize(FunctionOpInterface function) {
                !effect.memory.getDefiningOp<memref::AllocaOp>() ||
                isSharedMemory(effect.memory.getType());
       });
-  if (summary.effects.size() > kBudget)
+  if (summary.effects.size() > kBudget) {
+    report(function.getLoc());
     summary.effects = {{{}, Effect::Read}, {{}, Effect::Write}};
+  }
 
   summary.results.resize(function.getNumResults());
   for (Block &block : function.getBlocks())

@@ -1,4 +1,12 @@
 laneflow_library(Dataflow
-  Buffers.cpp CallGraph.cpp Divisibility.cpp Effects.cpp FlowGraph.cpp Frequency.cpp
-  Specialization.cpp Uniformity.cpp
+  Budget.cpp
+  Buffers.cpp
+  CallGraph.cpp
+  Divisibility.cpp
+  Driver.cpp
+  FlowGraph.cpp
+  Frequency.cpp
+  Integers.cpp
+  Specialization.cpp
+  Uniformity.cpp
   LINKS LaneflowTarget)

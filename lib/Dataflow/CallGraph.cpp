@@ -2,9 +2,11 @@
 
 #include "laneflow/Dataflow/CallGraph.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/SCCIterator.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -22,6 +24,8 @@ static void collectUnits(Operation *op, SmallVectorImpl<Operation *> &units) {
 static SymbolRefAttr getTargetSymbol(Operation *op) {
   if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op))
     return launch.getKernel();
+  if (auto constant = dyn_cast<func::ConstantOp>(op))
+    return constant.getValueAttr();
   if (auto call = dyn_cast<CallOpInterface>(op))
     return dyn_cast_if_present<SymbolRefAttr>(call.getCallableForCallee());
   return {};
@@ -92,6 +96,10 @@ void CallGraph::findSites(Operation *root) {
       if (!callee || callee.isExternal() ||
           (isa<gpu::LaunchFuncOp>(site) && !isa<gpu::GPUFuncOp>(*callee)))
         continue;
+      if (isa<func::ConstantOp>(site)) {
+        passedAround.insert(callee);
+        continue;
+      }
       callees[site] = callee;
       homes[site] = unit;
       callers[callee].push_back(site);
@@ -121,42 +129,52 @@ void CallGraph::findParts(function_ref<bool(Type)> tracks) {
     parts[classes[number]].push_back(unit);
 }
 
-/// Kosaraju's algorithm, without recursion because call chains can be long.
+namespace {
+/// A unit with its callees, or the root that calls all units.
+struct Vertex {
+  Operation *unit;
+  SmallVector<Vertex *, 2> callees;
+};
+} // namespace
+
+template <>
+struct llvm::GraphTraits<Vertex *> {
+  using NodeRef = Vertex *;
+  using ChildIteratorType = Vertex **;
+  static NodeRef getEntryNode(Vertex *root) { return root; }
+  // NOLINTBEGIN(readability-identifier-naming): LLVM prescribes the names.
+  static ChildIteratorType child_begin(Vertex *vertex) {
+    return vertex->callees.begin();
+  }
+  static ChildIteratorType child_end(Vertex *vertex) {
+    return vertex->callees.end();
+  }
+  // NOLINTEND(readability-identifier-naming)
+};
+
+/// Components come callees first, so later ones are entered first to keep the
+/// order of the program where calls allow.
 void CallGraph::findOrder() {
   if (callees.empty())
     return;
-
-  SmallVector<Operation *> topDown;
-
-  DenseSet<Operation *> seen;
-  SmallVector<std::pair<Operation *, ArrayRef<Operation *>>> path;
-  auto enter = [&](Operation *unit) {
-    if (seen.insert(unit).second)
-      path.emplace_back(unit, getSites(unit));
-  };
-  for (Operation *unit : llvm::reverse(units)) {
-    for (enter(unit); !path.empty();) {
-      if (path.back().second.empty())
-        topDown.push_back(path.pop_back_val().first);
-      else
-        enter(getCallee(path.back().second.consume_back()));
-    }
+  std::vector<Vertex> vertices(units.size());
+  DenseMap<Operation *, Vertex *> ofUnit;
+  for (auto [unit, vertex] : llvm::zip(units, vertices))
+    (ofUnit[unit] = &vertex)->unit = unit;
+  Vertex root{};
+  for (Vertex &vertex : llvm::reverse(vertices)) {
+    root.callees.push_back(&vertex);
+    for (Operation *site : llvm::reverse(getSites(vertex.unit)))
+      vertex.callees.push_back(ofUnit.lookup(getCallee(site)));
   }
-  std::reverse(topDown.begin(), topDown.end());
 
-  DenseMap<Operation *, Operation *> cycleOf;
-  for (Operation *leader : topDown) {
-    topDownRanks.try_emplace(leader, topDownRanks.size());
-    if (!cycleOf.try_emplace(leader, leader).second)
-      continue;
-    for (SmallVector<Operation *> pending = {leader}; !pending.empty();) {
-      for (Operation *site : getCallers(pending.pop_back_val())) {
-        auto [entry, isNew] = cycleOf.try_emplace(getUnit(site), leader);
-        if (isNew)
-          pending.push_back(entry->first);
-        if (entry->second == leader)
-          recursive.insert(entry->first);
-      }
+  unsigned rank = units.size();
+  for (auto component = llvm::scc_begin(&root); rank > 0; ++component) {
+    bool hasCycle = component.hasCycle();
+    for (Vertex *vertex : *component) {
+      topDownRanks[vertex->unit] = --rank;
+      if (hasCycle)
+        recursive.insert(vertex->unit);
     }
   }
 }

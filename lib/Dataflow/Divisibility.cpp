@@ -10,86 +10,103 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// The search stops this far from where it began, and assumes nothing there.
-static constexpr int kMaxDepth = 64;
-static constexpr int kMaxZeros = 16;
-
-static int countConstantZeros(int64_t value) {
-  return std::min(kMaxZeros, llvm::countr_zero(uint64_t(value)));
+int DivisibilityAnalysis::countZeros(OpFoldResult mixed) const {
+  if (std::optional<int64_t> constant = getConstantIntValue(mixed))
+    return TrailingZeros::of(*constant).count;
+  auto value = cast<Value>(mixed);
+  return graph.tracks(value) ? getFact(value).count : 0;
 }
 
-bool Divisibility::divides(int64_t powerOfTwo, OpFoldResult value) {
-  return countZeros(value, 0) >= countConstantZeros(powerOfTwo);
-}
-
-int Divisibility::countZeros(AffineExpr expr, AffineMap map,
-                             ValueRange operands, int depth) {
+int DivisibilityAnalysis::countZeros(AffineExpr expr, AffineMap map,
+                                     ValueRange operands) const {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return countConstantZeros(constant.getValue());
+    return TrailingZeros::of(constant.getValue()).count;
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return countZeros(operands[dim.getPosition()], depth);
+    return countZeros(operands[dim.getPosition()]);
   if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
-    return countZeros(operands[map.getNumDims() + symbol.getPosition()], depth);
+    return countZeros(operands[map.getNumDims() + symbol.getPosition()]);
   auto binary = cast<AffineBinaryOpExpr>(expr);
-  int lhs = countZeros(binary.getLHS(), map, operands, depth);
-  int rhs = countZeros(binary.getRHS(), map, operands, depth);
+  int lhs = countZeros(binary.getLHS(), map, operands);
+  int rhs = countZeros(binary.getRHS(), map, operands);
   if (expr.getKind() == AffineExprKind::Mul)
-    return std::min(kMaxZeros, lhs + rhs);
+    return lhs + rhs;
   if (expr.getKind() == AffineExprKind::Add ||
       expr.getKind() == AffineExprKind::Mod)
     return std::min(lhs, rhs);
   return 0;
 }
 
-int Divisibility::countZeros(OpFoldResult mixed, int depth) {
-  if (std::optional<int64_t> constant = getConstantIntValue(mixed))
-    return countConstantZeros(*constant);
-  auto value = cast<Value>(mixed);
-  if (depth > kMaxDepth)
-    return 0;
-  // A value that depends on itself reads this zero, which is always true.
-  if (auto [entry, isNew] = known.try_emplace(value, 0); !isNew)
-    return entry->second;
-
-  auto of = [&](OpFoldResult other) { return countZeros(other, depth + 1); };
-  if (const Junction *junction =
-          graph && graph->tracks(value) ? graph->getJunction(value) : nullptr) {
-    auto function = dyn_cast<FunctionOpInterface>(getOwner(value));
-    int zeros = junction->sources.empty() || (function && function.isPublic())
-                    ? 0
-                    : kMaxZeros;
-    for (OpOperand *source : junction->sources) {
-      // A counter stays aligned if what is added to it is.
-      auto add = source->get().getDefiningOp<arith::AddIOp>();
-      bool counts = add && llvm::is_contained(junction->values, add.getLhs());
-      zeros = std::min(zeros, of(counts ? add.getRhs() : source->get()));
-    }
-    return known[value] = zeros;
+int DivisibilityAnalysis::deriveZeros(Operation *any, Value defined) const {
+  if (const Junction *junction = graph.getJunction(defined)) {
+    auto function = dyn_cast<FunctionOpInterface>(any);
+    bool isOpen =
+        junction->sources.empty() || (function && function.isPublic());
+    return isOpen ? 0 : TrailingZeros::kMost;
   }
+  return llvm::TypeSwitch<Operation *, int>(any)
+      .Case([&](arith::MulIOp op) {
+        return countZeros(op.getLhs()) + countZeros(op.getRhs());
+      })
+      .Case<arith::AddIOp, arith::SubIOp, arith::RemUIOp, arith::RemSIOp,
+            arith::MinSIOp, arith::MinUIOp, arith::MaxSIOp, arith::MaxUIOp>(
+          [&](auto op) {
+            return std::min(countZeros(op.getLhs()), countZeros(op.getRhs()));
+          })
+      .Case<arith::IndexCastOp, arith::IndexCastUIOp>(
+          [&](auto op) { return countZeros(op.getIn()); })
+      .Case([&](affine::AffineApplyOp op) {
+        return countZeros(op.getMap().getResult(0), op.getMap(),
+                          op.getMapOperands());
+      })
+      .Case([&](LoopLikeOpInterface loop) {
+        auto variables = loop.getLoopInductionVars();
+        auto firsts = loop.getLoopLowerBounds(), steps = loop.getLoopSteps();
+        if (variables && firsts && steps)
+          for (auto [variable, first, step] :
+               llvm::zip(*variables, *firsts, *steps))
+            if (variable == defined)
+              return std::min(countZeros(first), countZeros(step));
+        return 0;
+      })
+      .Default([&](Operation *) {
+        return getConstantIntValue(defined) ? countZeros(defined) : 0;
+      });
+}
 
-  int zeros =
-      llvm::TypeSwitch<Operation *, int>(getOwner(value))
-          .Case([&](arith::MulIOp op) {
-            return of(op.getLhs()) + of(op.getRhs());
-          })
-          .Case<arith::AddIOp, arith::SubIOp, arith::RemUIOp, arith::RemSIOp,
-                arith::MinSIOp, arith::MinUIOp, arith::MaxSIOp, arith::MaxUIOp>(
-              [&](auto op) {
-                return std::min(of(op.getLhs()), of(op.getRhs()));
-              })
-          .Case<arith::IndexCastOp, arith::IndexCastUIOp>(
-              [&](auto op) { return of(op.getIn()); })
-          .Case([&](affine::AffineApplyOp op) {
-            return countZeros(op.getMap().getResult(0), op.getMap(),
-                              op.getMapOperands(), depth + 1);
-          })
-          .Case([&](LoopLikeOpInterface loop) {
-            auto first = loop.getSingleLowerBound(),
-                 step = loop.getSingleStep();
-            if (loop.getSingleInductionVar() != value || !first || !step)
-              return 0;
-            return std::min(of(*first), of(*step));
-          })
-          .Default(0);
-  return known[value] = std::min(kMaxZeros, zeros);
+void DivisibilityAnalysis::transfer(Operation *op) {
+  forEachDefined(op, [&](Value value) {
+    if (graph.tracks(value))
+      learn(value, {deriveZeros(op, value)});
+  });
+}
+
+void Divisibility::solve(const CallGraph &calls, ArrayRef<Operation *> units) {
+  solved.insert_range(units);
+  FlowGraph integers(calls, units, DivisibilityAnalysis::tracks);
+  if (integers.getTooDeep())
+    return;
+  Solved<DivisibilityAnalysis> analysis(integers, {});
+  for (Value value : integers.getValues())
+    if (int zeros = analysis->getFact(value).count)
+      known[value] = zeros;
+}
+
+void Divisibility::solve() {
+  if (graph && solved.empty())
+    solve(graph->getCallGraph(), graph->getUnits());
+}
+
+bool Divisibility::divides(int64_t powerOfTwo, OpFoldResult mixed) {
+  int needed = TrailingZeros::of(powerOfTwo).count;
+  if (std::optional<int64_t> constant = getConstantIntValue(mixed))
+    return TrailingZeros::of(*constant).count >= needed;
+  auto value = cast<Value>(mixed);
+  solve();
+  Operation *unit = getOwner(value);
+  while (unit->getParentOp() &&
+         !unit->getParentOp()->hasTrait<OpTrait::SymbolTable>())
+    unit = unit->getParentOp();
+  if (!solved.contains(unit))
+    solve(CallGraph(unit, DivisibilityAnalysis::tracks), unit);
+  return known.lookup(value) >= needed;
 }

@@ -1,6 +1,7 @@
 //===- Specialization.cpp - A helper per calling context ------------------===//
 
 #include "laneflow/Dataflow/Specialization.h"
+#include "laneflow/Dataflow/Budget.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/OperationSupport.h"
@@ -127,8 +128,9 @@ bool Specialization::copy(
     if (!copies.empty())
       families.emplace_back(unit, std::move(copies));
   }
+  isCutShort = firstShared != nullptr;
   if (firstShared)
-    emitRemark(firstShared->getLoc())
+    reportBudget(firstShared->getLoc())
         << "a copy of each helper for each call would pass the budget, so "
            "calls of helpers such as @"
         << SymbolTable::getSymbolName(firstShared).getValue()

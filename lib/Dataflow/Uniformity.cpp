@@ -1,6 +1,8 @@
 //===- Uniformity.cpp - What the threads of a block agree on --------------===//
 
 #include "laneflow/Dataflow/Uniformity.h"
+#include "laneflow/Target/Chip.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,67 +22,86 @@ Operation *laneflow::getKernel(Operation *op) {
   return op;
 }
 
-/// Whether the results of `op` may differ between threads whose operands agree.
-static bool isSource(Operation *op, bool alongX) {
+UniformityAnalysis::UniformityAnalysis(DataFlowSolver &solver,
+                                       SymbolTableCollection &symbols,
+                                       const FlowGraph &graph, bool alongX,
+                                       DriverOptions options)
+    : ForwardAnalysis(solver, symbols, graph, options), alongX(alongX) {
+  const CallGraph &calls = graph.getCallGraph();
+  for (Operation *unit : calls.sortTopDown(graph.getUnits()))
+    if (!isKernel(unit) &&
+        (isa_and_present<gpu::GPUModuleOp>(unit->getParentOp()) ||
+         llvm::any_of(calls.getCallers(unit),
+                      [&](Operation *site) { return isOnDevice(site); })))
+      helpers.insert(unit);
+}
+
+bool UniformityAnalysis::isOnDevice(Operation *op) const {
+  while (op && !isKernel(op) && !helpers.contains(op))
+    op = op->getParentOp();
+  return op;
+}
+
+/// Whether the value may differ between threads whose operands agree.
+bool UniformityAnalysis::variesByItself(Operation *op, Value defined) const {
+  if (auto launch = dyn_cast<gpu::LaunchOp>(op)) {
+    auto [x, y, z] = launch.getThreadIds();
+    return defined == x || (!alongX && (defined == y || defined == z)) ||
+           llvm::is_contained(launch.getPrivateAttributions(), defined);
+  }
+  if (auto function = dyn_cast<gpu::GPUFuncOp>(op);
+      function &&
+      llvm::is_contained(function.getPrivateAttributions(), defined))
+    return true;
+  if (isa<BlockArgument>(defined))
+    return helpers.contains(op) &&
+           (cast<FunctionOpInterface>(op).isPublic() ||
+            graph.getCallGraph().getCallers(op).empty());
   if (auto id = dyn_cast<gpu::ThreadIdOp>(op))
     return !alongX || id.getDimension() == gpu::Dimension::x;
   if (isa<gpu::SubgroupIdOp>(op))
     return !alongX;
   if (isa<memref::AllocOp, memref::AllocaOp>(op))
-    return !gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(
-        cast<MemRefType>(op->getResultTypes()[0]));
+    return !isSharedMemory(defined.getType()) && isOnDevice(op);
   return isa<gpu::GlobalIdOp, gpu::LaneIdOp>(op) ||
          op->getName().getDialectNamespace() == "nvvm" ||
          (!isa<RegionBranchOpInterface, memref::LoadOp>(op) &&
-          !isMemoryEffectFree(op));
+          !isMemoryEffectFree(op) && isOnDevice(op));
+}
+
+void UniformityAnalysis::transfer(Operation *op) {
+  forEachDefined(op, [&](Value value) {
+    if (variesByItself(op, value))
+      learn(value, {true});
+  });
+  // What an op only forwards does not steer it.
+  if (llvm::none_of(op->getOpOperands(), [&](OpOperand &operand) {
+        return graph.tracks(operand.get()) && getFact(operand.get()).varies &&
+               !graph.getJunction(operand);
+      }))
+    return;
+  Operation *steered =
+      op->hasTrait<OpTrait::IsTerminator>() ? op->getParentOp() : op;
+  if (steered->getNumRegions() != 0 && !divergent.insert(steered).second)
+    return;
+  bool keepsArguments = isKernel(steered) || isa<FunctionOpInterface>(steered);
+  forEachDefined(steered, [&](Value value) {
+    if (!keepsArguments || isa<OpResult>(value) ||
+        !value.getParentBlock()->isEntryBlock())
+      learn(value, {true});
+  });
 }
 
 Uniformity::Uniformity(Operation *kernel, bool alongX) : kernel(kernel) {
-  if (auto launch = dyn_cast<gpu::LaunchOp>(kernel)) {
-    auto [x, y, z] = launch.getThreadIds();
-    mark(x);
-    if (!alongX)
-      mark({y, z});
-    mark(launch.getPrivateAttributions());
-  } else {
-    mark(cast<gpu::GPUFuncOp>(kernel).getPrivateAttributions());
-  }
-  kernel->getRegion(0).walk([&](Operation *op) {
-    if (op->getNumResults() != 0 && isSource(op, alongX))
-      mark(op->getResults());
-  });
-  while (!worklist.empty())
-    for (OpOperand &use : worklist.pop_back_val().getUses())
-      pass(use);
-}
-
-void Uniformity::mark(ValueRange values) {
-  for (Value value : values)
-    if (varying.insert(value).second)
-      worklist.push_back(value);
-}
-
-void Uniformity::pass(OpOperand &use) {
-  Operation *op = use.getOwner();
-  bool isTerminator = op->hasTrait<OpTrait::IsTerminator>();
-  // What an scf.for carries, or an scf.if yields, does not steer it.
-  Operation *owner = isTerminator ? op->getParentOp() : op;
-  if (auto loop = dyn_cast<scf::ForOp>(owner);
-      loop && (isTerminator ||
-               use.getOperandNumber() >= loop.getNumControlOperands())) {
-    unsigned number = use.getOperandNumber() -
-                      (isTerminator ? 0 : loop.getNumControlOperands());
-    return mark({loop.getRegionIterArg(number), loop.getResult(number)});
-  }
-  if (isTerminator && isa<scf::IfOp, scf::IndexSwitchOp>(owner))
-    return mark(owner->getResult(use.getOperandNumber()));
-
-  if (!divergent.insert(owner).second)
-    return;
-  mark(owner->getResults());
-  for (Region &region : owner->getRegions())
-    for (Block &block : llvm::drop_begin(region, owner == kernel))
-      mark(block.getArguments());
+  auto all = [](Type) { return true; };
+  CallGraph calls(kernel, all);
+  FlowGraph graph(calls, calls.getUnits(), all);
+  Solved<UniformityAnalysis> analysis(graph, {}, alongX);
+  varying.insert_range(
+      llvm::make_filter_range(graph.getValues(), [&](Value value) {
+        return analysis->getFact(value).varies;
+      }));
+  divergent = analysis->getDivergent();
 }
 
 bool Uniformity::isConvergent(Operation *op) const {

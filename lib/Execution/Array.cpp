@@ -2,7 +2,7 @@
 
 #include "laneflow/Execution/Array.h"
 #include "laneflow/Selection/CostGraph.h"
-#include "laneflow/Target/XeInstructions.h"
+#include "laneflow/Target/Chip.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -47,8 +47,8 @@ llvm::Expected<Array> Array::create(Type type, ArrayRef<int64_t> shape) {
   if (auto real = dyn_cast<FloatType>(array.getPartType()))
     array.semantics =
         real.isTF32() ? &APFloat::IEEEsingle() : &real.getFloatSemantics();
-  array.elementBytes = xe::getStorageBits(array.element) / 8;
-  array.partBytes = xe::getStorageBits(array.getPartType()) / 8;
+  array.elementBytes = getStorageBits(array.element) / 8;
+  array.partBytes = getStorageBits(array.getPartType()) / 8;
   array.shape.assign(shape);
   if (memref)
     std::tie(array.strides, array.offset) = memref.getStridesAndOffset();

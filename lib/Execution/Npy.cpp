@@ -6,7 +6,7 @@
 
 #include "laneflow/Execution/Array.h"
 #include "laneflow/Selection/CostGraph.h"
-#include "laneflow/Target/XeInstructions.h"
+#include "laneflow/Target/Chip.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -33,7 +33,7 @@ static std::string getTypeCode(Type element) {
     return "f4";
   if (element.isInteger(1))
     return "b1";
-  int bytes = xe::getStorageBits(element) / 8;
+  int bytes = getStorageBits(element) / 8;
   return (isa<FloatType>(element)       ? "f"
           : element.isUnsignedInteger() ? "u"
                                         : "i") +

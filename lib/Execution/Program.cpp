@@ -1,7 +1,6 @@
 //===- Program.cpp - A module, ready to be called -------------------------===//
 
 #include "laneflow/Execution/Program.h"
-#include "Converted.h"
 #include "Entry.h"
 #include "Jit.h"
 #include "Reference/Reference.h"
@@ -31,10 +30,10 @@ static LogicalResult runPasses(ModuleOp module,
 
 /// A copy in a kernel is collective. Each thread makes all of it, while the
 /// others wait.
-static void isolateCopies(gpu::GPUModuleOp kernels) {
-  kernels.walk([](Operation *op) {
-    if (!shared::isCopy(op) ||
-        usesDialect(op->getParentOfType<FunctionOpInterface>(), "xegpu"))
+static void isolateCopies(gpu::GPUModuleOp kernels,
+                          const tile::TileCode &tileCode) {
+  kernels.walk([&](Operation *op) {
+    if (!shared::isCopy(op) || tileCode.contains(op))
       return;
     OpBuilder b(op);
     gpu::BarrierOp::create(b, op->getLoc());
@@ -59,9 +58,14 @@ static LogicalResult prepareReference(ModuleOp module,
       })))
     return failure();
   for (auto kernels : module.getOps<gpu::GPUModuleOp>()) {
-    isolateCopies(kernels);
-    if (failed(computeOnWholeTiles(kernels, options.lowering.opLevel ==
-                                                xe::OpLevel::Subgroup)))
+    tile::TileCode tileCode(kernels);
+    isolateCopies(kernels, tileCode);
+    auto isTileCode = [&](Operation *function) {
+      return tileCode.contains(function);
+    };
+    if (failed(computeOnWholeTiles(kernels, isTileCode,
+                                   options.lowering.opLevel ==
+                                       tile::OpLevel::Subgroup)))
       return failure();
   }
   return success();

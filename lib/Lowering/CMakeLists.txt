@@ -1,22 +1,5 @@
 laneflow_library(Lowering
-  ConvertDeviceCode.cpp
-  DeviceMemory.cpp
-  EmitBinary.cpp
-  Expansions.cpp
-  ExposeLoops.cpp
-  Extents.cpp
-  Host.cpp
-  HostExpansions.cpp
-  LoopsToLaunch.cpp
-  Modules.cpp
-  NarrowFloats.cpp
-  NarrowIndices.cpp
-  Nvgpu.cpp
-  Partials.cpp
   Pipelines.cpp
-  SharedSize.cpp
-  Threads.cpp
-  UniformCode.cpp
   Copies/AsyncHazards.cpp
   Copies/CopyPlan.cpp
   Copies/CopyToTma.cpp
@@ -25,29 +8,48 @@ laneflow_library(Lowering
   Copies/TensorCopy.cpp
   Copies/TensorMaps.cpp
   Copies/TmaProtocol.cpp
+  Host/ConvertHostCode.cpp
+  Host/EmitBinary.cpp
   Host/EntryPoints.cpp
+  Host/HostExpansions.cpp
+  Host/Modules.cpp
   Host/RuntimeCalls.cpp
   Host/StageBuffers.cpp
   Host/StagingPlan.cpp
+  Linalg/ExposeLoops.cpp
+  Loops/LoopsToLaunch.cpp
+  Loops/Partials.cpp
   Nvidia/Identifiers.cpp
+  Nvidia/Nvgpu.cpp
   Nvidia/TensorMapParameters.cpp
-  Elements/Atomics.cpp
-  Elements/Elements.cpp
-  Elements/Elementwise.cpp
-  Elements/FloatCodes.cpp
-  Elements/OddIntegers.cpp
+  Threads/ConvertDeviceCode.cpp
+  Threads/DeviceMemory.cpp
+  Threads/Elements/Atomics.cpp
+  Threads/Elements/Elements.cpp
+  Threads/Elements/Elementwise.cpp
+  Threads/Elements/FloatCodes.cpp
+  Threads/Elements/NarrowFloats.cpp
+  Threads/Elements/OddIntegers.cpp
+  Threads/Expansions.cpp
+  Threads/Extents.cpp
+  Threads/NarrowIndices.cpp
+  Threads/SharedSize.cpp
+  Threads/Threads.cpp
+  Threads/UniformCode.cpp
   Tiles/Conversions.cpp
+  Tiles/DistributeTiles.cpp
   Tiles/Distribution.cpp
+  Tiles/Elements.cpp
   Tiles/Reductions.cpp
   Tiles/VectorOps.cpp
   Xe/BackEnd.cpp
   Xe/BlockIO.cpp
-  Xe/DistributeTiles.cpp
   Xe/Dpas.cpp
   Xe/OpenCLBuiltins.cpp
   Xe/Requests.cpp
   Xe/Scattered.cpp
   Xe/SpirV.cpp
   Xe/WideAtomics.cpp
-  LINKS LaneflowLoopMapping LaneflowSharedLayout LaneflowXeLayout)
+  Xe/XeDistribution.cpp
+  LINKS LaneflowLoopMapping LaneflowSharedLayout LaneflowTileLayout)
 target_include_directories(LaneflowLowering PRIVATE .)

@@ -1,6 +1,7 @@
 //===- Pipelines.cpp - From unannotated IR to GPU binaries ----------------===//
 
 #include "laneflow/LoopMapping/Rule.h"
+#include "laneflow/Lowering/Distribution.h"
 #include "laneflow/Lowering/Passes.h"
 
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
@@ -30,8 +31,8 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   if (options.mergeModules)
     pm.addPass(createMergeGPUModules());
   pm.addPass(createSetTarget(target));
-  pm.addPass(
-      createAssignLayouts({xe::kAllFields, options.opLevel}, options.findings));
+  pm.addPass(createAssignLayouts({tile::kAllFields, options.opLevel},
+                                 options.findings));
 }
 
 void laneflow::buildDevicePipeline(OpPassManager &pm) {
@@ -55,9 +56,9 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
                            llvm::cl::desc("As for laneflow-map-loops")};
   Option<unsigned> stages{*this, "stages",
                           llvm::cl::desc("As for laneflow-copy-to-tma")};
-  Option<xe::OpLevel> opLevel{
+  Option<tile::OpLevel> opLevel{
       *this, "op-level", llvm::cl::desc("As for laneflow-assign-layouts"),
-      llvm::cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
+      llvm::cl::init(tile::OpLevel::Workgroup), tile::getOpLevelValues()};
 };
 } // namespace
 
@@ -76,7 +77,7 @@ static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
 
 void laneflow::registerPasses() {
   registerLoopMappingPasses();
-  registerXeLayoutPasses();
+  registerTileLayoutPasses();
   registerLoweringPasses();
   registerPipeline("laneflow-lower-to-xe",
                    "Infer, rewrite and lower to SPIR-V for Intel Xe",
@@ -91,5 +92,6 @@ void laneflow::registerDialects(DialectRegistry &registry) {
   registerAllExtensions(registry);
   registerAllGPUToLLVMIRTranslations(registry);
   loops::registerStrideRules(registry);
-  xe::registerLayoutRules(registry);
+  tile::registerLayoutRules(registry);
+  tile::registerDistributionRules(registry);
 }

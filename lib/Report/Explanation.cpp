@@ -98,7 +98,7 @@ void Explanation::print(raw_ostream &os) const {
       os << "      " << note << "\n";
   }
   if (!findings.optimal)
-    os << "\nSelection went past its budget, so a cheaper choice may exist.\n";
+    os << "\nA budget was reached, so a cheaper choice may exist.\n";
 }
 
 llvm::json::Object Explanation::toJson() const {
@@ -122,7 +122,8 @@ llvm::json::Object Explanation::toJson() const {
                             {"dimension", "dimensions"},
                             {"stride", "strides"},
                             {"copy", "copies"},
-                            {"buffer", "buffers"}}) {
+                            {"buffer", "buffers"},
+                            {"budget", "budgets"}}) {
     Array list;
     for (const Finding &finding : findings.entries) {
       if (finding.topic != topic)

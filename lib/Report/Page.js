@@ -68,7 +68,7 @@ function getExtent({ dims }) {
   return { width: sizes.pop(), height: product(sizes) };
 }
 
-// The first thread that holds an element; see include/laneflow/XeLayout/Layout.h.
+// The first thread that holds an element; see include/laneflow/TileLayout/Layout.h.
 function getOwner({ dims }, position) {
   const owner = { element: [], subgroup: 0, lane: 0, register: 0 };
   let registers = 1;

@@ -57,10 +57,12 @@ LogicalResult PartRunner::decide(Job &job) const {
     return success();
   if (mlir::failed(inference.decide(job)))
     return failure();
-  if (!job.plan.optimal)
-    emitRemark(job.graph.getUnits().front()->getLoc())
-        << "selection went past its budget; the result is correct but may not "
-           "be the cheapest";
+  if (!job.plan.optimal && job.plan.budgets.empty())
+    job.plan.reachBudget(job.graph.getUnits().front()->getLoc(),
+                         "selection went past its budget");
+  for (const auto &[loc, text] : job.plan.budgets)
+    reportBudget(loc) << text
+                      << "; the result is correct but may not be the cheapest";
   job.effort.parts = 1;
   job.effort.ops = job.graph.getOperations().size();
   job.effort.conversions = job.plan.conversions.size();
@@ -136,6 +138,7 @@ LogicalResult laneflow::runInference(Operation *root,
     parallelFor(root->getContext(), 0, llvm::divideCeil(parts, batch), run);
 
   if (options.findings && !runner.failed) {
+    options.findings->optimal &= !copies.reachedBudget();
     collectFindings(root, *calls, copies, runner.takeReasons(),
                     *options.findings);
     clock.enter(Effort::Rewrite);

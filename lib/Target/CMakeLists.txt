@@ -1,1 +1,1 @@
-laneflow_library(Target Chip.cpp XeInstructions.cpp)
+laneflow_library(Target Chip.cpp Effects.cpp XeInstructions.cpp)

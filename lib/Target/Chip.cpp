@@ -120,3 +120,11 @@ bool laneflow::isSharedMemory(Type type) {
     return xe.getValue() == xegpu::MemorySpace::SLM;
   return gpu::GPUDialect::isWorkgroupMemoryAddressSpace(space);
 }
+
+int laneflow::getStorageBits(Type element) {
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return 2 * getStorageBits(complex.getElementType());
+  if (!element.isIntOrFloat())
+    return 64;
+  return std::max<int>(8, llvm::bit_ceil(element.getIntOrFloatBitWidth()));
+}

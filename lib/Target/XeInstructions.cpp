@@ -79,11 +79,3 @@ std::optional<DpasShape> xe::getDpasShape(Type operand, Type result) {
     return DpasShape{8, 8, 1, 1};
   return std::nullopt;
 }
-
-int xe::getStorageBits(Type element) {
-  if (auto complex = dyn_cast<ComplexType>(element))
-    return 2 * getStorageBits(complex.getElementType());
-  if (!element.isIntOrFloat())
-    return 64;
-  return std::max<int>(8, llvm::bit_ceil(element.getIntOrFloatBitWidth()));
-}

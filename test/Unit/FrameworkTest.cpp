@@ -2,9 +2,9 @@
 
 #include "Exhaustive.h"
 #include "Generators.h"
-#include "LayoutSelection.h"
 #include "laneflow/Lowering/Passes.h"
 #include "laneflow/SharedLayout/AssignSwizzles.h"
+#include "laneflow/TileLayout/LayoutSelection.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ThreadPool.h"
@@ -23,7 +23,7 @@ struct Sample {
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     context.loadDialect<memref::MemRefDialect, vector::VectorDialect,
-                        xe::LayoutDialect>();
+                        tile::LayoutDialect>();
     if (threads > 1)
       context.setThreadPool(pool);
     module = parseSourceString<ModuleOp>(shape.generate(ops, seed), &context);
@@ -76,18 +76,19 @@ TEST(Framework, StockDriverReachesTheSameFixpoint) {
 
 TEST(Framework, LatticesCanBeLookedUpInOnesOwnSolver) {
   Sample sample(*findShape("chain"), 20, 1);
-  CallGraph calls(*sample.module, xe::isTile);
-  FlowGraph graph(calls, calls.getParts().front(), xe::isTile);
-  xe::Workgroups workgroups =
-      *xe::Workgroups::find(graph, {}, xe::OpLevel::Workgroup);
+  CallGraph calls(*sample.module, tile::isTile);
+  FlowGraph graph(calls, calls.getParts().front(), tile::isTile);
+  tile::Workgroups workgroups =
+      *tile::Workgroups::find(graph, {}, tile::OpLevel::Workgroup);
   SymbolTableCollection symbols;
   DataFlowSolver solver;
-  solver.load<xe::LayoutAnalysis>(symbols, graph, workgroups);
+  solver.load<tile::LayoutAnalysis>(symbols, graph, workgroups);
   ASSERT_TRUE(succeeded(solver.initializeAndRun(*sample.module)));
 
-  Solved<xe::LayoutAnalysis> pooled(graph, {}, workgroups);
+  Solved<tile::LayoutAnalysis> pooled(graph, {}, workgroups);
   for (Value tile : graph.getValues()) {
-    const auto *lattice = solver.lookupState<xe::LayoutAnalysis::Lattice>(tile);
+    const auto *lattice =
+        solver.lookupState<tile::LayoutAnalysis::Lattice>(tile);
     ASSERT_TRUE(lattice);
     EXPECT_FALSE(lattice->getValue().getLayouts().empty());
     EXPECT_TRUE(lattice->getValue().getLayouts() ==
@@ -100,13 +101,12 @@ TEST(Framework, SelectionEqualsExhaustiveSearch) {
   for (uint64_t seed = 0; seed < 40; ++seed) {
     Sample sample(*findShape(seed % 4 ? "kernels" : "conflicts"),
                   seed % 4 ? 2 : 10, seed);
-    CallGraph calls(*sample.module, xe::isTile);
-    FlowGraph graph(calls, calls.getParts().front(), xe::isTile);
-    xe::Workgroups workgroups =
-        *xe::Workgroups::find(graph, {}, xe::OpLevel::Workgroup);
-    Solved<xe::LayoutAnalysis> analysis(graph, {}, workgroups);
-    analysis->carryOffersForward();
-    xe::LayoutSelection selection(*analysis);
+    CallGraph calls(*sample.module, tile::isTile);
+    FlowGraph graph(calls, calls.getParts().front(), tile::isTile);
+    tile::Workgroups workgroups =
+        *tile::Workgroups::find(graph, {}, tile::OpLevel::Workgroup);
+    Solved<tile::LayoutAnalysis> analysis(graph, {}, workgroups);
+    tile::LayoutSelection selection(*analysis);
 
     const CostGraph &costs = selection.getCostGraph();
     Cost combinations = 1;

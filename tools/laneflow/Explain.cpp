@@ -18,8 +18,17 @@ LogicalResult driver::explain(ModuleOp module, const SourceText &source,
   lowering.findings = &findings;
   PassManager pm(module.getContext());
   buildInferencePipeline(pm, lowering);
+  std::vector<Finding> budgets;
+  ScopedDiagnosticHandler collect(module.getContext(), [&](Diagnostic &remark) {
+    if (isBudgetReport(remark))
+      budgets.push_back({"budget", remark.getLocation(), "budgets", "reached",
+                         "", remark.str()});
+    return failure();
+  });
   if (failed(pm.run(module)))
     return failure();
+  findings.optimal &= budgets.empty();
+  llvm::append_range(findings.entries, budgets);
 
   Explanation explanation(module, std::move(findings));
   explanation.useNamesOf(source);

@@ -37,9 +37,9 @@ struct CommandLine {
   cl::opt<loops::Policy> policy{
       "policy", cl::sub(all), cl::desc("How loops are mapped"),
       cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
-  cl::opt<xe::OpLevel> opLevel{
+  cl::opt<tile::OpLevel> opLevel{
       "op-level", cl::sub(all), cl::desc("Whose work a tile op describes"),
-      cl::init(xe::OpLevel::Workgroup), xe::getOpLevelValues()};
+      cl::init(tile::OpLevel::Workgroup), tile::getOpLevelValues()};
   cl::opt<unsigned> stages{
       "stages", cl::sub(all),
       cl::desc("Buffers for a TMA load in a loop; by default up to 3")};

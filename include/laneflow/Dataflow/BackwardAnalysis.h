@@ -1,10 +1,11 @@
-//===- BackwardAnalysis.h - The base of every analysis --------------------===//
+//===- BackwardAnalysis.h - Demands that flow from uses to values ---------===//
 //
 // MLIR's sparse backward driver needs two helper analyses, skips code that
 // they call dead, misses several kinds of edge, and is cubic in a loop's
 // iter_args. This base keeps its lattices and its solver, and replaces the
-// walk: edges come from a FlowGraph, and each op is queued at most once at a
-// time, last op first, so that straight-line code takes one visit per op.
+// walk: edges come from a FlowGraph, and ops from an OpQueue. The solver calls
+// it to start, and again whenever a state that a transfer function has read
+// changes; each time it empties its queue.
 //
 // It converges because `meet` only ever moves a lattice towards a top that is
 // finitely far away. As `meet` is commutative, associative and idempotent, the
@@ -15,15 +16,11 @@
 #ifndef LANEFLOW_DATAFLOW_BACKWARDANALYSIS_H
 #define LANEFLOW_DATAFLOW_BACKWARDANALYSIS_H
 
-#include "laneflow/Dataflow/FlowGraph.h"
+#include "laneflow/Dataflow/Driver.h"
 
 #include "mlir/Analysis/DataFlow/ConstantPropagationAnalysis.h"
 #include "mlir/Analysis/DataFlow/DeadCodeAnalysis.h"
-#include "mlir/Analysis/DataFlow/SparseAnalysis.h"
-#include "llvm/ADT/BitVector.h"
-#include "llvm/ADT/Hashing.h"
 #include "llvm/Support/SaveAndRestore.h"
-#include <queue>
 
 namespace mlir::laneflow {
 
@@ -49,34 +46,8 @@ private:
   ValueT value;
 };
 
-/// One state of the solver that holds many lattices.
-template <typename LatticeT>
-class LatticePool : public AnalysisState {
-public:
-  using AnalysisState::AnalysisState;
-
-  LatticeT *create(Value value) {
-    return new (lattices.Allocate()) LatticeT(value);
-  }
-  void print(raw_ostream &os) const override { os << "lattices"; }
-
-private:
-  llvm::SpecificBumpPtrAllocator<LatticeT> lattices;
-};
-
-struct DriverOptions {
-  /// Uses MLIR's driver, for comparison. It needs DeadCodeAnalysis and
-  /// SparseConstantPropagation in the same solver.
-  bool stock = false;
-  /// If not zero, seeds a scrambled visit order, which changes no result.
-  uint32_t shuffle = 0;
-  /// Keeps the lattices in one `LatticePool`. That saves the solver's table of
-  /// 1 KiB for each value, but `lookupState` cannot find them.
-  bool pooled = false;
-};
-
-/// An analysis implements `transfer`, reading with `getDemand` and writing
-/// with `demand`. Flow through junctions is done for it.
+/// An analysis implements `transfer`, reading with `getDemand` and `read`, and
+/// writing with `demand`. Flow through junctions is done for it.
 template <typename ValueT>
 class BackwardAnalysis
     : public dataflow::SparseBackwardDataFlowAnalysis<DemandLattice<ValueT>> {
@@ -88,36 +59,35 @@ public:
                    const FlowGraph &graph, DriverOptions options = {})
       : Base(solver, symbols), graph(graph), options(options),
         lattices(graph.getValues().size()),
-        queued(graph.getOperations().size()) {}
+        queue(graph, /*isForward=*/false, options.shuffle), solver(solver) {}
 
-  /// Analyzes the whole graph, whichever of its units `top` is.
+  /// Analyzes the whole graph, whichever of its units `top` is. MLIR's driver
+  /// is done only when the solver is, so with that a second run has to follow.
   LogicalResult initialize(Operation *top) override {
-    if (options.stock) {
-      for (auto [number, op] : llvm::enumerate(graph.getOperations()))
-        stockNumbers[op] = number;
+    if (options.stock && !std::exchange(stockTop, top)) {
       llvm::SaveAndRestore running(isStockRunning, true);
       return Base::initialize(top);
     }
-    if (options.pooled)
+    if (options.pooled && !options.stock)
       pool = this->template getOrCreate<LatticePool<Lattice>>(
           this->getProgramPointAfter(top));
-    if (options.shuffle) {
-      for (unsigned number : llvm::seq<unsigned>(queued.size()))
-        enqueue(number);
-    } else {
-      // The first round needs no heap, as its order is known.
-      queued.set();
-      for (unsigned number = queued.size(); number-- > 0; propagate())
-        run(number);
-    }
+    if (!options.stock)
+      queue.pushAll();
     propagate();
+    if (!std::exchange(hasFinished, true))
+      finish();
     return success();
   }
 
-  /// Only MLIR's driver puts work on the solver's own list.
   LogicalResult visit(ProgramPoint *point) override {
-    llvm::SaveAndRestore running(isStockRunning, true);
-    return Base::visit(point);
+    if (options.stock && !hasFinished) {
+      llvm::SaveAndRestore running(isStockRunning, true);
+      return Base::visit(point);
+    }
+    if (!point->isBlockStart())
+      queue.push(point->getPrevOp());
+    propagate();
+    return success();
   }
 
   /// What the users of a tracked value ask of it, so far.
@@ -146,6 +116,27 @@ protected:
   /// position in the graph's operations. Must be monotone.
   virtual void transfer(Operation *op, unsigned number) = 0;
 
+  /// Runs once, inside the solver's run, when the demands have first come to
+  /// rest. It may add more, and `propagate` them.
+  virtual void finish() {}
+  /// Has the solver run `finish`, if it has not yet.
+  void awaitFinish() {
+    if (!hasFinished && stockTop)
+      (void)solver.initializeAndRun(stockTop);
+  }
+
+  /// From now on, `propagate` calls `onChange` for each lattice that changes.
+  void watchChanges() { isWatching = true; }
+  virtual void onChange(unsigned number) {}
+
+  /// Another analysis's state. When that changes, `transfer` runs again on
+  /// `op`.
+  template <typename StateT, typename AnchorT>
+  const StateT &read(Operation *op, AnchorT anchor) {
+    return *this->template getOrCreateFor<StateT>(
+        this->getProgramPointAfter(op), anchor);
+  }
+
   /// Meets `wanted` into the lattice of a tracked value.
   void demand(Value value, const ValueT &wanted) {
     demand(graph.getNumber(value), wanted);
@@ -157,24 +148,27 @@ protected:
     this->propagateIfChanged(lattice, ChangeResult::Change);
     if (isStockRunning)
       return;
-    if (graph.getJunction(number))
+    if (graph.getJunction(number) || isWatching)
       changed.push_back(number);
-    else
-      enqueue(graph.getDefiner(number));
+    if (!graph.getJunction(number))
+      queue.push(graph.getDefiner(number));
   }
 
-  /// Runs to the fixpoint, after calls of `demand` from outside `transfer`.
+  /// Runs to the fixpoint, after calls of `demand` from `finish`.
   void propagate() {
-    while (!changed.empty() || !worklist.empty()) {
-      if (!changed.empty()) {
-        unsigned number = changed.pop_back_val();
-        for (unsigned source : graph.getJunction(number)->sourceNumbers)
-          demand(source, lattices[number]->getValue());
+    while (!changed.empty() || !queue.empty()) {
+      if (changed.empty()) {
+        unsigned number = queue.pop();
+        ++visits;
+        transfer(graph.getOperations()[number], number);
         continue;
       }
-      auto number = static_cast<uint32_t>(worklist.top());
-      worklist.pop();
-      run(number);
+      unsigned number = changed.pop_back_val();
+      if (const Junction *junction = graph.getJunction(number))
+        for (unsigned source : junction->sourceNumbers)
+          demand(source, lattices[number]->getValue());
+      if (isWatching)
+        onChange(number);
     }
   }
 
@@ -191,37 +185,21 @@ private:
     return lattices[number];
   }
 
-  void run(unsigned number) {
-    queued.reset(number);
-    ++visits;
-    transfer(graph.getOperations()[number], number);
-  }
-
-  void enqueue(unsigned number) {
-    if (queued.test(number))
-      return;
-    queued.set(number);
-    uint64_t rank = options.shuffle
-                        ? size_t(llvm::hash_combine(options.shuffle, number))
-                        : 0;
-    worklist.push(rank << 32 | number);
-  }
-
   // The hooks of MLIR's driver, which all lead to `transfer`.
   Lattice *getLatticeElement(Value value) override {
     return graph.tracks(value) ? getLattice(graph.getNumber(value))
                                : Base::getLatticeElement(value);
   }
   void transferForStock(Operation *op) {
-    auto number = stockNumbers.find(op);
-    if (number == stockNumbers.end())
+    std::optional<unsigned> number = queue.findNumber(op);
+    if (!number)
       return;
     for (Region &region : op->getRegions())
       for (Value argument : region.getArguments())
         this->addDependency(getLatticeElement(argument),
                             this->getProgramPointAfter(op));
     ++visits;
-    transfer(op, number->second);
+    transfer(op, *number);
   }
   LogicalResult visitOperation(Operation *op, ArrayRef<Lattice *>,
                                ArrayRef<const Lattice *>) override {
@@ -241,43 +219,14 @@ private:
 
   LatticePool<Lattice> *pool = nullptr;
   SmallVector<Lattice *, 32> lattices;
-  std::priority_queue<uint64_t, SmallVector<uint64_t, 32>> worklist;
-  llvm::BitVector queued;
-  /// Values of junctions whose sources have yet to hear of a change.
+  OpQueue queue;
+  DataFlowSolver &solver;
+  /// Values whose junction's sources, or `onChange`, have yet to hear of a
+  /// change.
   SmallVector<unsigned> changed;
-  DenseMap<Operation *, unsigned> stockNumbers;
-  bool isStockRunning = false;
+  Operation *stockTop = nullptr;
+  bool isStockRunning = false, hasFinished = false, isWatching = false;
   uint64_t visits = 0;
-};
-
-/// A solver with one analysis loaded into it and run on a graph.
-template <typename AnalysisT>
-class Solved {
-public:
-  template <typename... Args>
-  Solved(const FlowGraph &graph, DriverOptions options, Args &&...args) {
-    Operation *top = graph.getUnits().front();
-    // No other analysis in this solver looks the lattices up.
-    options.pooled = true;
-    if (options.stock) {
-      solver.load<dataflow::DeadCodeAnalysis>();
-      solver.load<dataflow::SparseConstantPropagation>();
-      if (graph.getUnits().size() > 1)
-        top = top->getParentOp();
-    }
-    analysis = solver.load<AnalysisT>(symbols, graph,
-                                      std::forward<Args>(args)..., options);
-    // No transfer function can fail.
-    (void)solver.initializeAndRun(top);
-  }
-
-  AnalysisT &operator*() const { return *analysis; }
-  AnalysisT *operator->() const { return analysis; }
-
-private:
-  SymbolTableCollection symbols;
-  DataFlowSolver solver;
-  AnalysisT *analysis;
 };
 
 } // namespace mlir::laneflow

@@ -13,8 +13,8 @@
 #ifndef LANEFLOW_DATAFLOW_BUFFERS_H
 #define LANEFLOW_DATAFLOW_BUFFERS_H
 
-#include "laneflow/Dataflow/Effects.h"
 #include "laneflow/Dataflow/FlowGraph.h"
+#include "laneflow/Target/Effects.h"
 
 namespace mlir::laneflow {
 
@@ -63,6 +63,8 @@ private:
     SmallVector<Buffers, 1> results;
   };
 
+  void report(Location loc);
+  bool unite(Buffers &set, ArrayRef<Value> more);
   void findSources(Value value, Buffers &own, Buffers &sources);
   void addEffects(Operation *op, function_ref<void(Effect)> add);
   void summarize(FunctionOpInterface function);
@@ -75,6 +77,7 @@ private:
   /// For the functions that are called and not recursive.
   DenseMap<Operation *, Summary> summaries;
   mutable SymbolTableCollection symbols;
+  bool hasReported = false;
 };
 
 /// Whether this is all of dynamic shared memory, which may also be declared as

@@ -46,6 +46,11 @@ public:
     return recursive.contains(function);
   }
 
+  /// Whether a `func.constant` names `function`, so that anyone may call it.
+  bool isPassedAround(Operation *function) const {
+    return passedAround.contains(function);
+  }
+
   /// The units with every caller before its callees, recursion apart.
   SmallVector<Operation *> sortTopDown(ArrayRef<Operation *> some) const;
 
@@ -60,7 +65,7 @@ private:
   DenseMap<Operation *, FunctionOpInterface> callees;
   DenseMap<Operation *, Operation *> homes;
   DenseMap<Operation *, SmallVector<Operation *, 2>> callers, sites;
-  DenseSet<Operation *> recursive;
+  DenseSet<Operation *> recursive, passedAround;
 };
 
 /// The operands that a call or launch passes to its callee.

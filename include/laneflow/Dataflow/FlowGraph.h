@@ -94,6 +94,15 @@ private:
 /// The op that defines `value`, as a result or as a block argument.
 Operation *getOwner(Value value);
 
+/// Visits the values that `op` owns.
+template <typename VisitT>
+void forEachDefined(Operation *op, VisitT visit) {
+  llvm::for_each(op->getResults(), visit);
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      llvm::for_each(block.getArguments(), visit);
+}
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_DATAFLOW_FLOWGRAPH_H

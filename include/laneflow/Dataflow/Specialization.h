@@ -33,6 +33,9 @@ public:
     return originals.lookup(function);
   }
 
+  /// Whether `copy` reached the budget.
+  bool reachedBudget() const { return isCutShort; }
+
 private:
   struct Copy {
     Operation *function;
@@ -42,6 +45,7 @@ private:
   SmallVector<std::pair<Operation *, SmallVector<Copy, 1>>> families;
   DenseMap<Operation *, Operation *> originals;
   SymbolTableCollection symbols;
+  bool isCutShort = false;
 };
 
 } // namespace mlir::laneflow

@@ -4,6 +4,7 @@
 #define LANEFLOW_DATAFLOW_STRIDES_H
 
 #include "mlir/IR/BuiltinTypes.h"
+#include "llvm/ADT/Sequence.h"
 
 namespace mlir::laneflow {
 

@@ -3,8 +3,7 @@
 #ifndef LANEFLOW_DATAFLOW_UNIFORMITY_H
 #define LANEFLOW_DATAFLOW_UNIFORMITY_H
 
-#include "mlir/IR/Operation.h"
-#include "llvm/ADT/DenseSet.h"
+#include "laneflow/Dataflow/ForwardAnalysis.h"
 
 namespace mlir::laneflow {
 /// Whether `op` is a `gpu.launch` or a `gpu.func` that is a kernel.
@@ -13,10 +12,44 @@ bool isKernel(Operation *op);
 /// The kernel around `op`, or null.
 Operation *getKernel(Operation *op);
 
-/// Follows thread ids forward through the per-thread code of one kernel.
-class Uniformity {
+/// Whether a value may differ between the threads of a block.
+struct Variance {
+  bool varies = false;
+
+  ChangeResult join(const Variance &other) {
+    return other.varies && !std::exchange(varies, true)
+               ? ChangeResult::Change
+               : ChangeResult::NoChange;
+  }
+  void print(raw_ostream &os) const { os << (varies ? "varying" : "uniform"); }
+};
+
+/// Follows thread ids forward through per-thread code: along data, and from
+/// what steers an op to all that it defines. The graph must track every type.
+class UniformityAnalysis : public ForwardAnalysis<Variance> {
 public:
   /// With `alongX`, compares only threads that differ in nothing but x.
+  UniformityAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
+                     const FlowGraph &graph, bool alongX = false,
+                     DriverOptions options = {});
+
+  /// The ops whose regions run differently from thread to thread.
+  const DenseSet<Operation *> &getDivergent() const { return divergent; }
+
+private:
+  void transfer(Operation *op) override;
+  bool isOnDevice(Operation *op) const;
+  bool variesByItself(Operation *op, Value defined) const;
+
+  bool alongX;
+  /// The functions that threads run, other than kernels.
+  DenseSet<Operation *> helpers;
+  DenseSet<Operation *> divergent;
+};
+
+/// The outcome of that analysis for one kernel.
+class Uniformity {
+public:
   explicit Uniformity(Operation *kernel, bool alongX = false);
 
   bool varies(Value value) const { return varying.contains(value); }
@@ -24,14 +57,9 @@ public:
   bool isConvergent(Operation *op) const;
 
 private:
-  void mark(ValueRange values);
-  void pass(OpOperand &use);
-
   Operation *kernel;
   DenseSet<Value> varying;
-  /// Ops whose regions run differently from thread to thread.
   DenseSet<Operation *> divergent;
-  SmallVector<Value> worklist;
 };
 } // namespace mlir::laneflow
 

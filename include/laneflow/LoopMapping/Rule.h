@@ -4,6 +4,7 @@
 #define LANEFLOW_LOOPMAPPING_RULE_H
 
 #include "mlir/IR/OpDefinition.h"
+#include "mlir/Interfaces/InferIntRangeInterface.h"
 
 namespace mlir::laneflow::loops {
 
@@ -32,6 +33,8 @@ struct Stride {
 
   Stride operator+(Stride other) const;
   Stride operator*(Stride other) const;
+  /// The most precise stride that allows for both.
+  Stride join(Stride other) const;
   auto tie() const { return std::tie(kind, piecewise, value); }
   void print(raw_ostream &os) const;
 };
@@ -42,6 +45,15 @@ struct Derivative {
   /// The size of the op's memory access, or 0 if this is about its result.
   int64_t accessBytes = 0;
 };
+
+/// Gives the range of an integer. Ranges grow while the solver runs, and for a
+/// wider one a rule must not give a more precise stride.
+using Ranges = function_ref<ConstantIntRanges(Value)>;
+
+/// The derivative of an op that has a rule, by literal constants alone.
+Derivative differentiate(Operation *op);
+/// The range that a literal constant or the type gives a value.
+ConstantIntRanges getLiteralRange(Value value);
 
 /// Adds the stride rules of upstream's ops.
 void registerStrideRules(DialectRegistry &registry);

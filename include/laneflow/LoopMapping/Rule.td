@@ -12,7 +12,11 @@ def StrideRule : OpInterface<"StrideRule"> {
   }];
   let methods = [
     InterfaceMethod<"Differentiates the op.",
-      "::mlir::laneflow::loops::Derivative", "differentiate">
+      "::mlir::laneflow::loops::Derivative", "differentiate">,
+    InterfaceMethod<"The same, for a rule that can use the ranges of integers.",
+      "::mlir::laneflow::loops::Derivative", "differentiateWithin",
+      (ins "::mlir::laneflow::loops::Ranges":$ranges), [{}],
+      [{ return ::mlir::laneflow::loops::differentiate($_op); }]>
   ];
 }
 

@@ -7,7 +7,8 @@
 // 0.
 //
 // Sums are not idempotent, so the lattice is the set of terms, each marked with
-// the path of uses that it came by, and the sum is taken on reading.
+// the path of uses that it came by, and the sum is taken on reading. A term
+// whose stride came from a range gets less precise as the range grows.
 //
 //===----------------------------------------------------------------------===//
 
@@ -60,10 +61,28 @@ private:
 /// Indices, wider integers and memrefs can move an address.
 bool movesAddresses(Type type);
 
+/// Where factors and bounds come from.
+enum class Integers : uint8_t {
+  Literal,
+  /// SparseConstantPropagation and IntegerRangeAnalysis, which must be loaded
+  /// into the same solver, before or after.
+  FromSolver
+};
+
 class StrideAnalysis : public BackwardAnalysis<StrideSet> {
 public:
   StrideAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
-                 const FlowGraph &graph, DriverOptions options = {});
+                 const FlowGraph &graph, Integers integers,
+                 DriverOptions options = {});
+  StrideAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
+                 const FlowGraph &graph, DriverOptions options = {})
+      : StrideAnalysis(solver, symbols, graph, Integers::Literal, options) {}
+
+  /// Whether some rule has asked about an integer that is no literal.
+  bool hasOpenQuestions() const { return hasAsked; }
+
+  /// The value of an integer, if it is a literal or the solver has found it.
+  std::optional<int64_t> getConstant(Value integer) const;
 
   Operation *getAccess(unsigned number) const {
     return graph.getOperations()[number];
@@ -79,7 +98,11 @@ private:
   void pass(const StrideSet &terms, unsigned number, size_t slot,
             OpOperand &operand, Stride factor);
   bool isInNest(Block *block);
+  std::optional<Derivative> differentiate(StrideRule rule);
 
+  const DataFlowSolver &states;
+  Integers integers;
+  bool hasAsked = false;
   SmallVector<int64_t, 32> accessBytes;
   /// Junctions on a cycle whose value is not just a counter.
   llvm::BitVector irregular;

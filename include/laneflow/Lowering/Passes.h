@@ -24,7 +24,7 @@ struct LoweringOptions {
   std::string chip;
   std::optional<Vendor> vendor;
   loops::Policy policy = loops::Policy::Coalesce;
-  xe::OpLevel opLevel = xe::OpLevel::Workgroup;
+  tile::OpLevel opLevel = tile::OpLevel::Workgroup;
   bool reassociate = false;
   unsigned stages = 0;
   bool mergeModules = false;

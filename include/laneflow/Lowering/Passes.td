@@ -68,6 +68,16 @@ def MergeGPUModules : Pass<"laneflow-merge-gpu-modules", "::mlir::ModuleOp"> {
   let summary = "Move all kernels into one gpu.module, to give one binary";
 }
 
+def StageBuffers : Pass<"laneflow-stage-buffers", "::mlir::ModuleOp"> {
+  let summary = "Have the runtime bring each buffer to where it is used";
+  let description = [{
+    Launches get device mirrors of host memory, and host code gets host mirrors
+    of device memory. Kernels must be outlined. If they are converted already,
+    they count as writing every buffer.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "LLVM::LLVMDialect", "memref::MemRefDialect"];
+}
+
 def TensorMapsByValue : Pass<"laneflow-tensor-maps-by-value", "::mlir::ModuleOp"> {
   let summary = "Pass tensor maps to kernels as `__grid_constant__` parameters";
   let description = [{
@@ -78,10 +88,10 @@ def TensorMapsByValue : Pass<"laneflow-tensor-maps-by-value", "::mlir::ModuleOp"
 }
 
 def DistributeTiles : Pass<"laneflow-distribute-tiles", "::mlir::gpu::GPUModuleOp"> {
-  let summary = "Turn XeGPU tile code with complete layouts into per-lane code";
+  let summary = "Turn tile code with complete layouts into per-lane code";
   let description = [{
     Each tile becomes the scalars that one lane holds. Block accesses and
-    products become XeVM ops, and conversions become selects, shuffles or a
+    products become the target's instructions, and conversions become selects, shuffles or a
     trip through shared memory.
   }];
 }
@@ -97,6 +107,13 @@ def EmitBinary : Pass<"laneflow-emit-binary", "::mlir::ModuleOp"> {
            "spirv or bin for Intel; ptx or isa, cubin or bin, or fatbin for "
            "NVIDIA; by default spirv and ptx">
   ];
+}
+
+def ConvertHostCode : Pass<"laneflow-convert-host-code", "::mlir::ModuleOp"> {
+  let summary = "Convert host code to the LLVM dialect, with checked C entry points";
+  let description = [{
+    Kernels must be binaries. The result calls Laneflow's runtime.
+  }];
 }
 
 #endif // LANEFLOW_LOWERING_PASSES_TD

@@ -3,6 +3,7 @@
 #ifndef LANEFLOW_REWRITE_PLAN_H
 #define LANEFLOW_REWRITE_PLAN_H
 
+#include "laneflow/Dataflow/Budget.h"
 #include "laneflow/Dataflow/FlowGraph.h"
 
 #include "mlir/IR/PatternMatch.h"
@@ -68,8 +69,15 @@ struct Plan {
   std::vector<Conversion> conversions;
   std::vector<Expansion> expansions;
   std::vector<Reason> reasons;
-  /// Whether selection was exact.
+  /// Whether selection was exact, and no budget was reached on the way to it.
   bool optimal = true;
+  /// The budgets that were reached: where, and in words.
+  std::vector<std::pair<Location, std::string>> budgets;
+
+  void reachBudget(Location loc, const Twine &text) {
+    optimal = false;
+    budgets.emplace_back(loc, text.str());
+  }
 };
 
 /// Carries out a plan for the part that `graph` describes, which it outdates.

@@ -48,6 +48,9 @@ FailureOr<const Chip *>
 resolveChip(Operation *op, StringRef requested,
             std::optional<Vendor> vendor = std::nullopt);
 
+/// The bits that an element takes in memory: a whole number of bytes.
+int getStorageBits(Type element);
+
 /// Whether the memory space is a block's shared memory, in either spelling.
 bool isSharedMemory(Type type);
 

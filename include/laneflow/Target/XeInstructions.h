@@ -9,6 +9,8 @@
 #ifndef LANEFLOW_TARGET_XEINSTRUCTIONS_H
 #define LANEFLOW_TARGET_XEINSTRUCTIONS_H
 
+#include "laneflow/Target/Chip.h"
+
 #include "mlir/IR/Types.h"
 
 namespace mlir::laneflow::xe {
@@ -79,8 +81,7 @@ struct DpasShape {
 /// Nothing if no dpas takes these element types.
 std::optional<DpasShape> getDpasShape(Type operand, Type result);
 
-/// The bits that an element takes in memory: a whole number of bytes.
-int getStorageBits(Type element);
+using laneflow::getStorageBits;
 
 } // namespace mlir::laneflow::xe
 

@@ -1,35 +1,8 @@
-//===- BlockAccess.h - Tiles as 2-D block instructions --------------------===//
+//===- BlockAccess.h - Forwards to TileLayout -----------------------------===//
 
 #ifndef LANEFLOW_XELAYOUT_BLOCKACCESS_H
 #define LANEFLOW_XELAYOUT_BLOCKACCESS_H
 
-#include "laneflow/Target/XeInstructions.h"
-#include "laneflow/XeLayout/Layout.h"
-
-#include "mlir/Dialect/XeGPU/IR/XeGPU.h"
-
-namespace mlir::laneflow::xe {
-
-/// One instruction, and where it starts, in elements from the first element of
-/// the subgroup that runs it.
-struct BlockPiece {
-  BlockShape shape;
-  int32_t row, column;
-};
-
-/// The fewest instructions that give each lane its elements of a tile in
-/// memory; empty if block I/O cannot. A tile of rank 1 is one row. `kind` is
-/// `Load`, which may use any form of load, `Store` or `Prefetch`.
-SmallVector<BlockPiece> coverWithBlocks(Layout layout, int elementBits,
-                                        BlockKind kind);
-
-/// Whether memory meets the restrictions of block I/O.
-enum class Fit : uint8_t { Never, AtRunTime, Always };
-
-/// The fit of the width, pitch and base that a descriptor describes. A buffer
-/// that is passed in or allocated is taken to start at a multiple of 64 bytes.
-Fit getSurfaceFit(xegpu::CreateNdDescOp op);
-
-} // namespace mlir::laneflow::xe
+#include "laneflow/XeLayout/Released.h"
 
 #endif // LANEFLOW_XELAYOUT_BLOCKACCESS_H

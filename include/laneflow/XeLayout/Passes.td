@@ -1,52 +1,6 @@
 #ifndef LANEFLOW_XELAYOUT_PASSES_TD
 #define LANEFLOW_XELAYOUT_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
-
-def AssignLayouts : Pass<"laneflow-assign-layouts"> {
-  let summary = "Decide which subgroup and lane holds each element of each tile";
-  let description = [{
-    Gives every vector and tensor descriptor in XeGPU code a layout, at the
-    lowest estimated cost, and writes it in upstream's attribute forms. Where
-    users of a tile disagree, it recomputes, reloads or converts the tile.
-    Layouts that are already written are kept and completed.
-
-    `layout-kind` picks the fields to write. Each of `subgroup`, `inst` and
-    `lane` can stand in for `xegpu-propagate-layout`. As there, `inst` and
-    `lane` take tiles without an `sg_layout` to be one subgroup's.
-  }];
-  let options = [
-    Option<"layoutKind", "layout-kind", "::mlir::laneflow::xe::Fields",
-           "::mlir::laneflow::xe::kAllFields", "The fields to write",
-           [{::llvm::cl::values(
-             clEnumValN(xe::kAllFields, "all", "all three levels"),
-             clEnumValN(xe::kSubgroupFields, "subgroup", "sg_layout and sg_data"),
-             clEnumValN(xe::kInstFields, "inst", "inst_data"),
-             clEnumValN(xe::kLaneFields, "lane", "lane_layout and lane_data"))}]>,
-    Option<"opLevel", "op-level", "::mlir::laneflow::xe::OpLevel",
-           "::mlir::laneflow::xe::OpLevel::Workgroup",
-           "Whose work a tile op describes", "xe::getOpLevelValues()">,
-    Option<"chip", "chip", "std::string", [{""}],
-           "pvc or bmg; by default the chip of the gpu.module">,
-    Option<"printAnalysisOnly", "print-analysis-only", "bool", "false",
-           "Print each tile's lattice and layout, and leave the IR untouched">,
-    Option<"remarks", "remarks", "bool", "false",
-           "Emit each decision and its grounds as a remark">
-  ];
-}
-
-def VerifyLayouts : Pass<"laneflow-verify-layouts"> {
-  let summary = "Check that the layouts of XeGPU code are complete and agree";
-  let description = [{
-    Fails unless every tile has a layout of its rank that covers it, every op
-    and every control-flow edge agrees with its tiles' layouts, and every
-    anchor is legal on the chip. Fields that a layout leaves out are not
-    checked.
-  }];
-  let options = [
-    Option<"chip", "chip", "std::string", [{""}],
-           "pvc or bmg; by default the chip of the gpu.module">
-  ];
-}
+include "laneflow/TileLayout/Passes.td"
 
 #endif // LANEFLOW_XELAYOUT_PASSES_TD

@@ -1,7 +1,7 @@
 //===- Functions.cpp - Which functions compute on whole tiles -------------===//
 
-#include "NarrowFloats.h"
 #include "Reference.h"
+#include "Threads/Elements/NarrowFloats.h"
 #include "Tiles.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -11,44 +11,10 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "llvm/ADT/EquivalenceClasses.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::reference;
-
-/// Whether some XeGPU op in the function handles a whole tile, and none a
-/// lane's part.
-static std::optional<bool> worksOnTiles(Operation *function) {
-  auto count = [](Value value) {
-    return llvm::product_of(getTileShape(value));
-  };
-  std::optional<bool> found;
-  function->walk([&](Operation *op) {
-    std::optional<bool> says =
-        llvm::TypeSwitch<Operation *, std::optional<bool>>(op)
-            .Case<xegpu::LoadNdOp, xegpu::StoreNdOp>([&](auto access) {
-              return count(access.getValue()) >= count(access.getTensorDesc());
-            })
-            .Case([](xegpu::DpasOp dpas) {
-              return dpas.getLhsType().getRank() > 1;
-            })
-            .Case([&](xegpu::LoadMatrixOp load) {
-              return getTileShape(load).size() ==
-                     getTileShape(load.getMemDesc()).size();
-            })
-            .Case<xegpu::LoadGatherOp, xegpu::StoreScatterOp,
-                  xegpu::AtomicRMWOp>([&](auto access) {
-              return count(access.getMask()) > 1 ? std::optional(true)
-                                                 : std::nullopt;
-            })
-            .Default(std::nullopt);
-    if (says && found != false)
-      found = says;
-  });
-  return found;
-}
 
 /// All threads but the first of each team return at once.
 static void keepOneThread(gpu::GPUFuncOp kernel, bool perSubgroup) {
@@ -109,32 +75,18 @@ static LogicalResult interpretFunction(FunctionOpInterface function) {
   return success();
 }
 
-LogicalResult laneflow::computeOnWholeTiles(gpu::GPUModuleOp module,
-                                            bool perSubgroup) {
+LogicalResult
+laneflow::computeOnWholeTiles(gpu::GPUModuleOp module,
+                              function_ref<bool(Operation *)> isTileCode,
+                              bool perSubgroup) {
   module.getContext()
       ->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect,
                     math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                     ub::UBDialect, vector::VectorDialect>();
   carryTF32AsF32(module);
 
-  // Functions that call each other pass tiles in the same form.
-  llvm::EquivalenceClasses<Operation *> groups;
-  SymbolTable symbols(module);
   for (auto function : module.getOps<FunctionOpInterface>()) {
-    groups.insert(function);
-    function.walk([&](func::CallOp call) {
-      groups.unionSets(function, symbols.lookup(call.getCallee()));
-    });
-  }
-  DenseMap<Operation *, bool> isTileGroup;
-  for (auto function : module.getOps<FunctionOpInterface>())
-    if (std::optional<bool> says = worksOnTiles(function))
-      isTileGroup.try_emplace(groups.getLeaderValue(function), true)
-          .first->second &= *says;
-
-  for (auto function : module.getOps<FunctionOpInterface>()) {
-    if (!isTileGroup.lookup(groups.getLeaderValue(function)) ||
-        function.isExternal())
+    if (!isTileCode(function) || function.isExternal())
       continue;
     if (failed(interpretFunction(function)))
       return failure();

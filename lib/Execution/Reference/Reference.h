@@ -7,10 +7,12 @@
 
 namespace mlir::laneflow {
 
-/// Rewrites XeGPU tile code so that one thread per workgroup, or with
+/// Rewrites tile code so that one thread per workgroup, or with
 /// `perSubgroup` one per subgroup, computes on whole tiles in plain loops.
-/// Layouts are ignored. Code that is written for single lanes stays as it is.
-LogicalResult computeOnWholeTiles(gpu::GPUModuleOp module, bool perSubgroup);
+/// Layouts are ignored.
+LogicalResult computeOnWholeTiles(gpu::GPUModuleOp module,
+                                  function_ref<bool(Operation *)> isTileCode,
+                                  bool perSubgroup);
 
 } // namespace mlir::laneflow
 

@@ -1,8 +1,8 @@
 //===- CopyPlan.cpp - What becomes of each copy in a kernel ---------------===//
 
 #include "CopyPlan.h"
-#include "Extents.h"
-#include "SharedSize.h"
+#include "Threads/Extents.h"
+#include "Threads/SharedSize.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
 
@@ -43,6 +43,7 @@ private:
   BufferAnalysis &buffers;
   ArrayRef<Operation *> launches;
   Uniformity uniformity;
+  Divisibility divisibility;
   Effects kernelEffects;
   /// The shared memory that is still free.
   int64_t room;
@@ -85,7 +86,7 @@ CopyGroup Planner::classify(Operation *op) {
 
   Value root = copy.global.root;
   bool isInline = isa<gpu::LaunchOp>(kernel);
-  group.why = copy.prepare(chip);
+  group.why = copy.prepare(chip, divisibility);
   if (group.why.empty() &&
       (isInline ? kernel->getRegion(0).isAncestor(root.getParentRegion())
                 : getOwner(root) != kernel))

@@ -1,10 +1,9 @@
 //===- CopyToTma.cpp - The pass that lowers collective copies -------------===//
 
 #include "AsyncHazards.h"
-#include "Converted.h"
 #include "Emit.h"
 #include "Helpers.h"
-#include "Nvgpu.h"
+#include "Nvidia/Nvgpu.h"
 #include "laneflow/Lowering/Passes.h"
 #include "laneflow/Rewrite/InferencePass.h"
 #include "laneflow/SharedLayout/AssignSwizzles.h"
@@ -30,6 +29,7 @@ static bool needsWork(Operation *op) {
 /// Tile code is written for a whole workgroup, and has no threads to share a
 /// copy yet.
 static SmallVector<Operation *> findKernels(Operation *root,
+                                            const tile::TileCode &tileCode,
                                             bool (*isWanted)(Operation *)) {
   llvm::SetVector<Operation *> kernels;
   root->walk([&](Operation *op) {
@@ -37,7 +37,7 @@ static SmallVector<Operation *> findKernels(Operation *root,
       kernels.insert(kernel);
   });
   kernels.remove_if(
-      [](Operation *kernel) { return usesDialect(kernel, "xegpu"); });
+      [&](Operation *kernel) { return tileCode.contains(kernel); });
   return kernels.takeVector();
 }
 
@@ -150,11 +150,11 @@ static void alignBuffers(ModuleOp module) {
 }
 
 /// A helper that is left cannot tell which threads call it.
-static void lowerCopiesInHelpers(ModuleOp module) {
+static void lowerCopiesInHelpers(ModuleOp module,
+                                 const tile::TileCode &tileCode) {
   for (Operation *copy : findCopies(module)) {
     if (llvm::none_of(copy->getOperandTypes(), isSharedMemory) ||
-        getKernel(copy) ||
-        usesDialect(copy->getParentOfType<FunctionOpInterface>(), "xegpu"))
+        getKernel(copy) || tileCode.contains(copy))
       continue;
     IndexBuilder b(copy->getLoc(), copy);
     emitRemark(copy->getLoc())
@@ -169,8 +169,10 @@ static void lowerCopiesInHelpers(ModuleOp module) {
 static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
                                  int64_t stages, Findings *swizzles,
                                  Findings *copies) {
-  inlineHelpers(module, needsWork);
-  SmallVector<Operation *> kernels = findKernels(module, shared::isCopy);
+  tile::TileCode tileCode(module);
+  inlineHelpers(module, tileCode, needsWork);
+  SmallVector<Operation *> kernels =
+      findKernels(module, tileCode, shared::isCopy);
   std::vector<CopyPlan> plans;
   DenseSet<Operation *> refills;
   if (!kernels.empty()) {
@@ -188,9 +190,9 @@ static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
       }
     }
   }
-  lowerCopiesInHelpers(module);
+  lowerCopiesInHelpers(module, tileCode);
 
-  if (kernels = findKernels(module, needsFences); !kernels.empty()) {
+  if (kernels = findKernels(module, tileCode, needsFences); !kernels.empty()) {
     BufferAnalysis buffers(module);
     // A kernel for too early a chip is refused later, in better words than the
     // verifier would find for its fences.
@@ -204,6 +206,11 @@ static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
 namespace {
 struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
   using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    tile::registerLayoutRules(registry);
+  }
 
   LogicalResult run(const InferenceOptions &how) {
     ModuleOp module = getOperation();

@@ -1,7 +1,7 @@
 //===- Helpers.cpp - Collective ops, moved into their kernels -------------===//
 
 #include "Helpers.h"
-#include "Converted.h"
+#include "laneflow/Dataflow/Budget.h"
 #include "laneflow/Dataflow/CallGraph.h"
 #include "laneflow/Dataflow/Uniformity.h"
 
@@ -42,7 +42,7 @@ static SmallVector<func::CallOp> inlineCall(func::CallOp call, Region &body) {
   return calls;
 }
 
-void laneflow::inlineHelpers(ModuleOp module,
+void laneflow::inlineHelpers(ModuleOp module, const tile::TileCode &tileCode,
                              function_ref<bool(Operation *)> isWanted) {
   CallGraph graph(module, [](Type) { return false; });
   SmallVector<Operation *> order = graph.sortTopDown(graph.getUnits());
@@ -50,7 +50,7 @@ void laneflow::inlineHelpers(ModuleOp module,
   DenseMap<Operation *, int64_t> sizes;
   for (Operation *unit : llvm::reverse(order)) {
     if (graph.getCallers(unit).empty() || !isa<func::FuncOp>(unit) ||
-        graph.isRecursive(unit) || usesDialect(unit, "xegpu"))
+        graph.isRecursive(unit) || tileCode.contains(unit))
       continue;
     int64_t size = 0;
     bool holdsAny = false;
@@ -61,13 +61,17 @@ void laneflow::inlineHelpers(ModuleOp module,
     });
     if (holdsAny && size <= kBudget)
       sizes[unit] = size;
+    else if (holdsAny)
+      reportBudget(unit->getLoc())
+          << "this helper would have more than " << kBudget
+          << " ops once inlined, so each thread makes its copies whole";
   }
   if (sizes.empty())
     return;
 
   SmallVector<func::CallOp> calls;
   module.walk([&](Operation *kernel) {
-    if (isKernel(kernel) && !usesDialect(kernel, "xegpu"))
+    if (isKernel(kernel) && !tileCode.contains(kernel))
       kernel->walk([&](func::CallOp call) { calls.push_back(call); });
   });
   SymbolTableCollection symbols;

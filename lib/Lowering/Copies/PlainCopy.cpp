@@ -1,7 +1,7 @@
 //===- PlainCopy.cpp - Copies by loads and stores -------------------------===//
 
 #include "Emit.h"
-#include "Threads.h"
+#include "Threads/Threads.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -7,7 +7,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "TensorCopy.h"
-#include "laneflow/Dataflow/Divisibility.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -76,8 +75,8 @@ bool TensorCopy::hasStaticLayout() const {
          ShapedType::isStaticShape(strides);
 }
 
-static bool isMultiple(ArrayRef<OpFoldResult> terms, int64_t powerOfTwo) {
-  Divisibility divisibility;
+static bool isMultiple(ArrayRef<OpFoldResult> terms, int64_t powerOfTwo,
+                       Divisibility &divisibility) {
   return llvm::all_of(terms, [&](OpFoldResult term) {
     return divisibility.divides(powerOfTwo, term);
   });
@@ -106,6 +105,7 @@ static std::string checkTensor(MemRefType type, int64_t bytes) {
 /// Finds the extents of the tile in shared memory. A size that is known only at
 /// run time counts as the whole dimension.
 static std::string measureTile(const Window &window, int64_t bytes,
+                               Divisibility &divisibility,
                                SmallVectorImpl<int64_t> &extents) {
   MemRefType type = window.getType();
   if (!type.hasStaticShape() || !type.getLayout().isIdentity())
@@ -117,7 +117,8 @@ static std::string measureTile(const Window &window, int64_t bytes,
     if (size != 1 && elements != stride)
       return "the tile is not contiguous in shared memory";
     if (!isMultiple(window.offsets[dim],
-                    kLineBytes / std::gcd(kLineBytes, stride * bytes)))
+                    kLineBytes / std::gcd(kLineBytes, stride * bytes),
+                    divisibility))
       return "the tile may not start at a multiple of 128 bytes in shared "
              "memory";
     if (size != 1)
@@ -128,7 +129,7 @@ static std::string measureTile(const Window &window, int64_t bytes,
   return elements == 0 ? "the tile is empty" : "";
 }
 
-std::string TensorCopy::prepare(const Chip &chip) {
+std::string TensorCopy::prepare(const Chip &chip, Divisibility &divisibility) {
   Type element = getElementTypeOrSelf(global.root);
   if (!chip.hasTma)
     return (chip.name + " has no TMA").str();
@@ -152,7 +153,8 @@ std::string TensorCopy::prepare(const Chip &chip) {
   if (std::string why = checkTensor(global.getType(), elementBytes);
       !why.empty())
     return why;
-  if (std::string why = measureTile(shared, elementBytes, extents);
+  if (std::string why =
+          measureTile(shared, elementBytes, divisibility, extents);
       !why.empty())
     return why;
   for (OpFoldResult size : global.sizes) {
@@ -186,7 +188,7 @@ std::string TensorCopy::prepare(const Chip &chip) {
     return "a row is not as long as the buffer's swizzle";
 
   ArrayRef<OpFoldResult> column = global.offsets.back();
-  bool isAligned = isMultiple(column, kChunkBytes / elementBytes);
+  bool isAligned = isMultiple(column, kChunkBytes / elementBytes, divisibility);
   if (!isAligned && getConstantIntValues(column))
     return "the tile does not start at a multiple of 16 bytes in global memory";
   needsTest =

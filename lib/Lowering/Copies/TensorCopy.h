@@ -3,6 +3,7 @@
 #ifndef LANEFLOW_LIB_LOWERING_COPIES_TENSORCOPY_H
 #define LANEFLOW_LIB_LOWERING_COPIES_TENSORCOPY_H
 
+#include "laneflow/Dataflow/Divisibility.h"
 #include "laneflow/Dataflow/Uniformity.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 #include "laneflow/Target/Chip.h"
@@ -29,7 +30,7 @@ struct TensorCopy {
   TensorCopy(Operation *op, Operation *kernel);
 
   /// Completes the fields. Returns why TMA cannot do the copy, or nothing.
-  std::string prepare(const Chip &chip);
+  std::string prepare(const Chip &chip, Divisibility &divisibility);
 
   int64_t getBytes() const { return llvm::product_of(shape) * elementBytes; }
   /// The distance between the tiles of a pipeline.

@@ -9,8 +9,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Emit.h"
-#include "Extents.h"
-#include "Threads.h"
+#include "Threads/Extents.h"
+#include "Threads/Threads.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

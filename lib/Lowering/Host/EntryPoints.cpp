@@ -1,11 +1,11 @@
 //===- EntryPoints.cpp - The C interface of host code ---------------------===//
 
 #include "EntryPoints.h"
-#include "Extents.h"
 #include "RuntimeCalls.h"
 #include "StagingPlan.h"
-#include "laneflow/Dataflow/Effects.h"
+#include "Threads/Extents.h"
 #include "laneflow/Runtime/Signature.h"
+#include "laneflow/Target/Effects.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -53,7 +53,6 @@ static void checkRanking(Operation *op) {
       cast.getSource().getType().hasRank())
     return;
   OpBuilder b(op);
-  b.getContext()->loadDialect<arith::ArithDialect, cf::ControlFlowDialect>();
   llvm::cast<RuntimeVerifiableOpInterface>(op).generateRuntimeVerification(
       b, op->getLoc(), [](Operation *, StringRef what) {
         return ("the cast of an unranked argument finds a " + what).str();

@@ -7,17 +7,23 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Extents.h"
 #include "Nvidia/TensorMapParameters.h"
 #include "RuntimeCalls.h"
 #include "StagingPlan.h"
+#include "Threads/Extents.h"
 #include "laneflow/Lowering/Host.h"
+#include "laneflow/Lowering/Passes.h"
 #include "laneflow/Runtime/Runtime.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/IRMapping.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_STAGEBUFFERS
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -41,6 +47,10 @@ private:
   Value rebase(Value memref, Value base, bool isForKernel);
 
   RuntimeCalls b;
+};
+
+struct StageBuffersPass : laneflow::impl::StageBuffersBase<StageBuffersPass> {
+  void runOnOperation() override { stageBuffers(getOperation()); }
 };
 } // namespace
 

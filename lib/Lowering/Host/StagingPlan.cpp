@@ -1,9 +1,9 @@
 //===- StagingPlan.cpp - Where each op needs its buffers to be ------------===//
 
 #include "StagingPlan.h"
-#include "Converted.h"
-#include "Extents.h"
 #include "Nvidia/TensorMapParameters.h"
+#include "Threads/Converted.h"
+#include "Threads/Extents.h"
 #include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/Runtime/Runtime.h"
 #include "laneflow/Target/Chip.h"
@@ -233,14 +233,11 @@ void Planner::plan(func::FuncOp function) {
 }
 
 Planner::Planner(ModuleOp module) : module(module), buffers(module) {
-  DenseSet<StringRef> passedAround;
-  module.walk([&](func::ConstantOp op) { passedAround.insert(op.getValue()); });
   const CallGraph &calls = buffers.getCallGraph();
   SmallVector<Operation *> topDown = calls.sortTopDown(calls.getUnits());
   for (Operation *unit : llvm::reverse(topDown)) {
     auto function = dyn_cast<func::FuncOp>(unit);
-    if (function && !isExported(function) &&
-        !passedAround.contains(function.getName()) &&
+    if (function && !isExported(function) && !calls.isPassedAround(function) &&
         llvm::all_of(function.getArguments(),
                      [](Value parameter) {
                        return !isMemory(parameter.getType()) ||

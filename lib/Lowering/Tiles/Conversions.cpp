@@ -1,9 +1,11 @@
 //===- Conversions.cpp - Moving elements between threads ------------------===//
 
-#include "Distribution.h"
-#include "SharedSize.h"
-#include "laneflow/XeLayout/Conversion.h"
+#include "Threads/SharedSize.h"
+#include "Threads/Threads.h"
+#include "laneflow/Lowering/Distribution.h"
+#include "laneflow/TileLayout/Conversion.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/MapVector.h"
@@ -11,7 +13,7 @@
 
 using namespace mlir;
 using namespace mlir::laneflow;
-using namespace mlir::laneflow::xe;
+using namespace mlir::laneflow::tile;
 
 FailureOr<Registers> Distribution::convert(ArrayRef<Value> source, Layout from,
                                            Layout to) {
@@ -53,13 +55,20 @@ Registers Distribution::narrow(ArrayRef<Value> source, Layout from, Layout to) {
 Registers Distribution::shuffleLanes(ArrayRef<Value> source, Layout from,
                                      Layout to) {
   int32_t lanes = getNumIds(&Dim::lane);
-  assert(lanes <= 16 && "a lane number takes four bits of a 64-bit table");
   Index lane = getId(&Dim::lane);
-  auto lookUp = [&](uint64_t table, int bits) -> Value {
-    Value shifted = arith::ShRUIOp::create(b, b.value(int64_t(table)),
-                                           b.value(b.mul(lane, bits)));
+  // A table that takes several words has as many lanes in each.
+  auto lookUp = [&](ArrayRef<uint64_t> words, int bits) -> Value {
+    int64_t lanesPerWord = 64 / bits;
+    Value word = b.value(int64_t(words.front()));
+    for (size_t number : llvm::seq<size_t>(1, words.size()))
+      word = b.select(b.below(lane, int64_t(number) * lanesPerWord), word,
+                      b.value(int64_t(words[number])));
+    Index place = words.size() > 1 ? b.rem(lane, lanesPerWord) : lane;
+    Value shifted =
+        arith::ShRUIOp::create(b, word, b.value(b.mul(place, bits)));
     return arith::AndIOp::create(b, shifted, b.value((1 << bits) - 1));
   };
+  int laneBits = llvm::bit_ceil(llvm::Log2_32_Ceil(lanes));
   DenseMap<uint64_t, Value> memberships;
   auto isAmong = [&](uint64_t set) -> Value {
     if (llvm::popcount(set) == lanes)
@@ -102,7 +111,7 @@ Registers Distribution::shuffleLanes(ArrayRef<Value> source, Layout from,
   while (!llvm::all_of(needs, std::mem_fn(&std::list<Need>::empty))) {
     SmallVector<std::optional<int64_t>, 16> offered(lanes);
     LaneSets offers, takers;
-    uint64_t partners = 0;
+    SmallVector<uint64_t, 4> partners(llvm::divideCeil(lanes * laneBits, 64));
     for (auto [taker, list] : llvm::enumerate(needs)) {
       auto need = llvm::find_if(list, [&](const Need &each) {
         return offered[each.holder].value_or(each.source) == each.source;
@@ -112,15 +121,16 @@ Registers Distribution::shuffleLanes(ArrayRef<Value> source, Layout from,
       offered[need->holder] = need->source;
       offers[need->source] |= uint64_t(1) << need->holder;
       takers[need->target] |= uint64_t(1) << taker;
-      partners |= uint64_t(need->holder) << 4 * taker;
+      partners[taker * laneBits / 64] |= uint64_t(need->holder)
+                                         << taker * laneBits % 64;
       list.erase(need);
     }
     Value offer;
     for (auto [number, set] : offers)
       offer = offer ? b.select(isAmong(set), source[number], offer)
                     : source[number];
-    Value taken =
-        shuffle(b, offer, gpu::ShuffleMode::IDX, lookUp(partners, 4), lanes);
+    Value taken = shuffle(b, offer, gpu::ShuffleMode::IDX,
+                          lookUp(partners, laneBits), lanes);
     for (auto [number, set] : takers)
       receive(number, set, taken);
   }

@@ -1,26 +1,31 @@
 //===- Distribution.cpp - From tiles to the registers of a lane -----------===//
 
-#include "Distribution.h"
+#include "laneflow/Lowering/Distribution.h"
+#include "Threads/Threads.h"
 #include "laneflow/Rewrite/Plan.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
-using namespace mlir::laneflow::xe;
+using namespace mlir::laneflow::tile;
+
+#include "laneflow/Lowering/Distribution.cpp.inc"
 
 Distribution::Distribution(const FlowGraph &graph, const Workgroups &workgroups,
                            SymbolTable &symbols)
-    : graph(graph), b(symbols.getOp()->getLoc(), symbols.getOp()->getContext()),
-      workgroups(workgroups), symbols(symbols), layouts(graph) {}
+    : graph(graph), workgroups(workgroups),
+      b(symbols.getOp()->getLoc(), symbols.getOp()->getContext()),
+      symbols(symbols), layouts(graph, workgroups.getNotation()) {}
 
-static Layout toLayout(LayoutAttr attr, Type tile) {
+Layout Distribution::toLayout(Attribute attr, Type tile) const {
   if (!isTile(tile))
     return {};
   ArrayRef<int64_t> shape = cast<ShapedType>(tile).getShape();
-  return attr ? readLayout(attr, shape)
+  return attr ? workgroups.getNotation().read(attr, shape)
               : Layout::getReplicated(tile.getContext(), shape);
 }
 
@@ -184,8 +189,14 @@ LogicalResult Distribution::distribute(Operation *op) {
   if (distributes(op)) {
     workgroup = &workgroups.get(op);
     replaced.push_back(op);
-    std::optional<LogicalResult> result = distributeTargetOp(op);
-    return result ? *result : distributeVectorOp(op);
+    if (std::optional<LogicalResult> result = distributeTargetOp(op))
+      return *result;
+    if (auto rule = dyn_cast<DistributionRule>(op))
+      return rule.distribute(*this, b);
+    if (!op->hasTrait<OpTrait::Elementwise>() || !getPorts(op).front().operand)
+      return distributeWhole(op);
+    distributeElementwise(op);
+    return success();
   }
 
   for (OpOperand &operand : op->getOpOperands()) {
@@ -256,5 +267,12 @@ LogicalResult Distribution::run() {
   }
   for (Operation *op : replaced)
     op->erase();
+  for (Operation *unit : graph.getUnits()) {
+    auto function = dyn_cast<FunctionOpInterface>(unit);
+    for (unsigned number : llvm::seq(function ? function.getNumArguments() : 0))
+      function.removeArgAttr(number, kSignatureLayoutName);
+    for (unsigned number : llvm::seq(function ? function.getNumResults() : 0))
+      function.removeResultAttr(number, b.getStringAttr(kSignatureLayoutName));
+  }
   return success();
 }

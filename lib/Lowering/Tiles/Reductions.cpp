@@ -1,10 +1,11 @@
 //===- Reductions.cpp - Reductions over lanes and subgroups ---------------===//
 
-#include "Distribution.h"
+#include "Threads/Threads.h"
+#include "laneflow/Lowering/Distribution.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
-using namespace mlir::laneflow::xe;
+using namespace mlir::laneflow::tile;
 
 /// Every thread that holds a result element ends up with the same bits, because
 /// all combine the same values in the same order, or commutatively.
@@ -22,7 +23,7 @@ LogicalResult Distribution::distributeReduction(Operation *op,
   SmallVector<Dim, 4> keptDims(layout.getDims());
   for (int64_t dim : reduced)
     keptDims[dim] = Dim();
-  Layout kept = Layout::get(b.getContext(), keptDims);
+  Layout kept = Layout::make(b.getContext(), keptDims);
   Registers partial(kept.getNumRegisters());
   for (auto [number, value] : llvm::enumerate(get(source))) {
     SmallVector<int64_t, 4> element = layout.getRegisterOffsets(number);

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "XeDistribution.h"
+#include "laneflow/Dataflow/Budget.h"
 
 #include "mlir/Dialect/LLVMIR/XeVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -121,6 +122,12 @@ Fit XeDistribution::getFit(Value descriptor, ArrayRef<OpFoldResult> offsets) {
       for (OpOperand *source : junction->sources)
         values.insert(source->get());
     } else {
+      if (junction && values.size() + junction->sources.size() >= kMaxTraced &&
+          !std::exchange(hasReportedTracing, true))
+        reportBudget(descriptor.getLoc())
+            << "more than " << kMaxTraced
+            << " descriptors flow into this one, so its alignment is tested at "
+               "run time";
       return Fit::AtRunTime;
     }
   }
@@ -290,7 +297,7 @@ void XeDistribution::distribute(xegpu::LoadNdOp op) {
   // Blocks side by side are one wider tile, which may take fewer instructions.
   SmallVector<Dim, 4> dims(memory.getDims());
   dims.back().size *= count;
-  Layout wide = Layout::get(b.getContext(), dims);
+  Layout wide = Layout::make(b.getContext(), dims);
   Registers blocks =
       loadTile(surface, wide, op.getType().getElementType(), fit);
 
@@ -351,7 +358,7 @@ void XeDistribution::distribute(xegpu::StoreNdOp op) {
 void XeDistribution::distribute(xegpu::PrefetchNdOp op) {
   SmallVector<Dim, 4> dims(getLayout(op.getTensorDesc()).getDims());
   dims.back().size *= op.getTensorDescType().getArrayLength();
-  Layout layout = Layout::get(b.getContext(), dims);
+  Layout layout = Layout::make(b.getContext(), dims);
   SmallVector<BlockPiece> pieces = coverWithBlocks(
       layout, getElementBits(op.getTensorDesc()), BlockKind::Prefetch);
   if (pieces.empty())

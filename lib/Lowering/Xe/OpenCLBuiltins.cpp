@@ -1,8 +1,8 @@
 //===- OpenCLBuiltins.cpp - Calls of OpenCL C built-in functions ----------===//
 
 #include "OpenCLBuiltins.h"
-#include "Elements/Elementwise.h"
-#include "Threads.h"
+#include "Threads/Elements/Elementwise.h"
+#include "Threads/Threads.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -1,6 +1,6 @@
 //===- Scattered.cpp - Accesses of single elements ------------------------===//
 
-#include "Elements/Atomics.h"
+#include "Threads/Elements/Atomics.h"
 #include "XeDistribution.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

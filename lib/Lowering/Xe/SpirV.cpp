@@ -9,7 +9,7 @@
 
 #include "SpirV.h"
 #include "SpirVSteps.h"
-#include "Threads.h"
+#include "Threads/Threads.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -3,9 +3,10 @@
 #ifndef LANEFLOW_LIB_LOWERING_XE_XEDISTRIBUTION_H
 #define LANEFLOW_LIB_LOWERING_XE_XEDISTRIBUTION_H
 
-#include "Tiles/Distribution.h"
+#include "Threads/Threads.h"
 #include "laneflow/Dataflow/Divisibility.h"
-#include "laneflow/XeLayout/BlockAccess.h"
+#include "laneflow/Lowering/Distribution.h"
+#include "laneflow/TileLayout/Xe/BlockAccess.h"
 
 namespace mlir::laneflow::xe {
 
@@ -14,12 +15,15 @@ namespace mlir::laneflow::xe {
 /// base.
 class XeDistribution : public Distribution {
 public:
-  using Distribution::Distribution;
+  XeDistribution(const FlowGraph &graph, const Workgroups &workgroups,
+                 SymbolTable &symbols)
+      : Distribution(graph, workgroups, symbols) {
+    divisibility.solve();
+  }
 
   /// The types that the graph of a part must track.
   static bool tracks(Type type) {
-    return isTile(type) ||
-           isa<IndexType, BaseMemRefType, xegpu::MemDescType>(type);
+    return isTile(type) || isa<xegpu::MemDescType>(type);
   }
 
   /// Whether a block access starts where its layout repeats. Then an element of
@@ -37,9 +41,8 @@ private:
     bool checksBounds;
   };
 
-  bool isDistributed(Type type) const override {
-    return isTile(type) || isa<xegpu::MemDescType>(type);
-  }
+  Owner getAccessOwner(Operation *op) override;
+  bool isDistributed(Type type) const override { return tracks(type); }
   VectorType getCarrier(Type type, Layout layout) const override;
   std::optional<LogicalResult> distributeTargetOp(Operation *op) override;
 
@@ -85,6 +88,7 @@ private:
   Registers unpack(Value words, Type element);
 
   Divisibility divisibility{graph};
+  bool hasReportedTracing = false;
 };
 
 } // namespace mlir::laneflow::xe

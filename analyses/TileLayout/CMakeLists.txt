@@ -1,0 +1,33 @@
+laneflow_library(TileLayout
+  Agreement.cpp
+  Answers.cpp
+  AssignLayouts.cpp
+  Conversion.cpp
+  Dialect.cpp
+  Distributions.cpp
+  Layout.cpp
+  LayoutAnalysis.cpp
+  LayoutPlan.cpp
+  LayoutReasons.cpp
+  LayoutSelection.cpp
+  Notation.cpp
+  Recipes.cpp
+  Rule.cpp
+  Space.cpp
+  Target.cpp
+  VectorRules.cpp
+  Vendors.cpp
+  VerifyLayouts.cpp
+  Workgroups.cpp
+  Xe/AnchorRules.cpp
+  Xe/Annotations.cpp
+  Xe/Attributes.cpp
+  Xe/BlockAccess.cpp
+  Xe/Forms.cpp
+  Xe/Target.cpp
+  LINKS LaneflowRewrite LaneflowSelection LaneflowTarget)
+target_include_directories(LaneflowTileLayout PRIVATE .)
+
+add_library(LaneflowXeLayout INTERFACE)
+target_link_libraries(LaneflowXeLayout INTERFACE LaneflowTileLayout)
+laneflow_publish(LaneflowXeLayout XeLayout)

@@ -1,0 +1,61 @@
+//===- Conversion.cpp - How one layout becomes another --------------------===//
+
+#include "laneflow/TileLayout/Conversion.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::tile;
+
+StringRef tile::getName(ConversionKind kind) {
+  constexpr std::array kNames = {"registers", "shuffles", "shared memory"};
+  return kNames[llvm::to_underlying(kind)];
+}
+
+/// Whether a subgroup that holds `from` has all that it holds of `to`.
+static bool contains(const Dim &from, const Dim &to) {
+  return from.subgroup == to.subgroup ||
+         (from.subgroup.count == 1 &&
+          (from.lane.count == 1 ||
+           to.subgroup.data % from.lane.getPeriod() == 0));
+}
+
+Layout tile::narrowToSubgroups(Layout from, Layout to) {
+  if (!llvm::equal(from.getDims(), to.getDims(), contains))
+    return {};
+  SmallVector<Dim, 4> dims(from.getDims());
+  for (auto [dim, target] : llvm::zip(dims, to.getDims())) {
+    dim.subgroup = target.subgroup;
+    if (dim.lane.count == 1)
+      dim.lane.data = 1;
+    dim.resetInst();
+  }
+  return Layout::make(from.getContext(), dims);
+}
+
+ConversionKind tile::classifyConversion(Layout from, Layout to) {
+  if (!llvm::equal(from.getDims(), to.getDims(),
+                   [](const Dim &a, const Dim &b) {
+                     return a.subgroup == b.subgroup;
+                   }) &&
+      !narrowToSubgroups(from, to))
+    return ConversionKind::SharedMemory;
+  bool isLocal =
+      llvm::equal(from.getDims(), to.getDims(), [](const Dim &a, const Dim &b) {
+        return a.lane.count == 1 || a.lane == b.lane;
+      });
+  return isLocal ? ConversionKind::Registers : ConversionKind::Shuffles;
+}
+
+Cost tile::getConversionCost(Layout from, Layout to, int64_t lanes) {
+  if (from.hasSameOwners(to))
+    return from == to ? 0 : cost::kAlu;
+  int64_t registers = from.getNumRegisters() + to.getNumRegisters();
+  ConversionKind kind = classifyConversion(from, to);
+  if (kind == ConversionKind::SharedMemory)
+    return registers * cost::kSharedAccess + 2 * cost::kBarrier;
+  if (kind == ConversionKind::Registers)
+    return registers * cost::kAlu;
+  // Around each shuffle, lanes select what to send and where to put it.
+  return std::max(from.getNumRegisters(), to.getNumRegisters()) *
+         (cost::kShuffle + lanes * cost::kAlu);
+}

@@ -1,0 +1,114 @@
+//===- Dialect.cpp - The syntax of layouts, and the targets ---------------===//
+
+#include "Rules.h"
+#include "laneflow/TileLayout/Ops.h"
+#include "laneflow/TileLayout/Target.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/DialectImplementation.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::tile;
+
+MLIR_DEFINE_EXPLICIT_TYPE_ID(mlir::laneflow::tile::LayoutDialect)
+
+#define GET_OP_CLASSES
+#include "laneflow/TileLayout/Ops.cpp.inc"
+
+static constexpr std::array<std::pair<StringLiteral, Level>, 2> kLevels = {
+    {{"subgroups", &Dim::subgroup}, {"lanes", &Dim::lane}}};
+
+LayoutDialect::LayoutDialect(MLIRContext *context)
+    : Dialect(getDialectNamespace(), context, TypeID::get<LayoutDialect>()) {
+  addLayouts();
+  addOperations<ConvertOp>();
+}
+
+const Target &LayoutDialect::getTarget(Vendor vendor) const {
+  static const Target plain;
+  auto found = targets.find(vendor);
+  return found == targets.end() ? plain : *found->second;
+}
+
+/// Small enough that no product of two overflows.
+static ParseResult parseCount(AsmParser &parser, int32_t &count, int32_t most) {
+  SMLoc loc = parser.getCurrentLocation();
+  if (parser.parseInteger(count))
+    return failure();
+  if (count < 1 || count > most)
+    return parser.emitError(loc) << "expected a number from 1 to " << most;
+  return success();
+}
+
+static ParseResult parseDim(AsmParser &parser, Dim &dim) {
+  constexpr int32_t kMaxSize = 1 << 24, kMaxIds = 1 << 6;
+  if (parseCount(parser, dim.size, kMaxSize))
+    return failure();
+  for (auto [keyword, level] : kLevels) {
+    Split &split = dim.*level;
+    if (succeeded(parser.parseOptionalKeyword(keyword)) &&
+        (parser.parseLParen() || parseCount(parser, split.count, kMaxIds) ||
+         parser.parseComma() || parseCount(parser, split.data, kMaxSize) ||
+         parser.parseComma() || parseCount(parser, split.stride, kMaxIds) ||
+         parser.parseRParen()))
+      return failure();
+  }
+  dim.inst = dim.lane.getPeriod();
+  return failure(succeeded(parser.parseOptionalKeyword("inst")) &&
+                 parseCount(parser, dim.inst, kMaxSize));
+}
+
+Attribute LayoutDialect::parseAttribute(DialectAsmParser &parser, Type) const {
+  SMLoc loc = parser.getCurrentLocation();
+  SmallVector<Dim> dims;
+  if (parser.parseKeyword("layout") ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::LessGreater, [&] {
+        return parseDim(parser, dims.emplace_back());
+      }))
+    return {};
+  Layout layout = Layout::make(getContext(), dims);
+  if (!layout)
+    parser.emitError(loc)
+        << "the splits of a layout must divide each dimension "
+           "evenly, and no two may take the same ids";
+  return layout;
+}
+
+void LayoutDialect::printAttribute(Attribute layout,
+                                   DialectAsmPrinter &printer) const {
+  printer << "layout<";
+  llvm::interleaveComma(
+      cast<Layout>(layout).getDims(), printer, [&](const Dim &dim) {
+        printer << dim.size;
+        for (auto [keyword, level] : kLevels)
+          if (const Split &split = dim.*level;
+              split.count > 1 || (level == &Dim::lane && split.data > 1))
+            printer << " " << keyword << "(" << split.count << ", "
+                    << split.data << ", " << split.stride << ")";
+        if (dim.inst != dim.lane.getPeriod())
+          printer << " inst " << dim.inst;
+      });
+  printer << ">";
+}
+
+namespace {
+struct ConvertRule : LayoutRule::ExternalModel<ConvertRule, ConvertOp> {
+  void adapt(Operation *any, const Workgroup &workgroup, unsigned, Layout,
+             Configs &configs) const {
+    auto op = cast<ConvertOp>(any);
+    configs.push_back({{op.getFrom(), op.getTo()},
+                       getConversionCost(op.getFrom(), op.getTo(),
+                                         workgroup.chip->warpSize)});
+  }
+};
+} // namespace
+
+void tile::registerLayoutRules(DialectRegistry &registry) {
+  registry.insert<LayoutDialect, arith::ArithDialect>();
+  registry.addExtension(+[](MLIRContext *context, LayoutDialect *) {
+    ConvertOp::attachInterface<ConvertRule>(*context);
+  });
+  registerVectorRules(registry);
+  registerVendors(registry);
+}

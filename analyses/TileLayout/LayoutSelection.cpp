@@ -1,0 +1,293 @@
+//===- LayoutSelection.cpp - The cheapest layouts for a part --------------===//
+
+#include "laneflow/TileLayout/LayoutSelection.h"
+#include "laneflow/TileLayout/Conversion.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::tile;
+
+using Variable = CostGraph::Variable;
+
+/// Adds the tables that charge once for each layout that a tile is supplied in.
+/// That ties the producer to all users at once. While such a table is small, it
+/// is written out. With many users but few layouts, one more variable stands
+/// for the set of layouts supplied. With many of both, each user pays for
+/// itself, which may overcharge.
+class LayoutSelection::EdgePricer {
+public:
+  static constexpr int64_t kMaxTable = 1 << 13;
+  static constexpr size_t kMaxLayoutsInSet = 8;
+
+  EdgePricer(LayoutSelection &owner, unsigned number)
+      : owner(owner), costs(owner.costs), number(number),
+        tile(owner.graph.getValues()[number]), edge(owner.edges[number]) {}
+
+  void run();
+
+private:
+  unsigned getNumChoices(const End &end) const {
+    return costs.getNumChoices(end.variable);
+  }
+  unsigned getNumOffers() const {
+    return edge.producer ? getNumChoices(*edge.producer) : 1;
+  }
+  unsigned getWanted(const End &user, unsigned choice) const {
+    return llvm::find(wanted, user.getLayout(choice)) - wanted.begin();
+  }
+  Cost getPrice(unsigned offer, unsigned layout) const {
+    return prices[offer * wanted.size() + layout];
+  }
+  void addJointTable(ArrayRef<End> users);
+  void addPairTable(const End &user);
+  void addSetVariable();
+
+  LayoutSelection &owner;
+  CostGraph &costs;
+  unsigned number;
+  Value tile;
+  const Edge &edge;
+  /// The layouts that users may want, and the price of each under each offer.
+  SmallVector<Layout, 16> wanted;
+  SmallVector<Cost, 64> prices;
+};
+
+void LayoutSelection::EdgePricer::run() {
+  int64_t jointSize = getNumOffers();
+  for (const End &user : edge.users) {
+    jointSize = scaleCost(jointSize, getNumChoices(user));
+
+    for (unsigned choice : llvm::seq(getNumChoices(user)))
+      if (getWanted(user, choice) == wanted.size())
+        wanted.push_back(user.getLayout(choice));
+  }
+  int64_t weight = owner.getConversionWeight(tile);
+  SmallVector<Cost, 16> repeats(wanted.size());
+  for (unsigned offer : llvm::seq(getNumOffers())) {
+    Layout from =
+        edge.producer ? edge.producer->getLayout(offer) : owner.getLayout(tile);
+    for (auto [to, repeat] : llvm::zip(wanted, repeats)) {
+      if (from != to && repeat == 0)
+        repeat = addCosts(owner.recipes.find(number, to).cost, 1);
+      prices.push_back(from == to ? 0
+                                  : std::min(repeat, owner.getConversionCost(
+                                                         from, to, weight)));
+    }
+  }
+
+  if (edge.users.size() == 1)
+    return addPairTable(edge.users.front());
+  if (jointSize <= kMaxTable)
+    return addJointTable(edge.users);
+  if (wanted.size() <= kMaxLayoutsInSet && edge.producer)
+    return addSetVariable();
+  owner.isModelExact = false;
+  for (const End &user : edge.users)
+    addPairTable(user);
+}
+
+void LayoutSelection::EdgePricer::addPairTable(const End &user) {
+  // A loop may pass a value on unchanged.
+  if (!edge.producer || edge.producer->variable == user.variable)
+    return addJointTable(user);
+  unsigned choices = getNumChoices(user);
+  SmallVector<Cost, 128> table(getNumOffers() * choices);
+  for (unsigned choice : llvm::seq(choices))
+    for (unsigned layout = getWanted(user, choice), offer = 0,
+                  offers = getNumOffers();
+         offer < offers; ++offer)
+      table[offer * choices + choice] = getPrice(offer, layout);
+  costs.addTable({edge.producer->variable, user.variable}, table);
+}
+
+void LayoutSelection::EdgePricer::addJointTable(ArrayRef<End> users) {
+  // Ends with one choice stay out of the scope.
+  SmallVector<Variable, 4> scope;
+  auto getSlot = [&](const End &end) -> int {
+    if (getNumChoices(end) == 1)
+      return -1;
+    if (!llvm::is_contained(scope, end.variable))
+      scope.push_back(end.variable);
+    return llvm::find(scope, end.variable) - scope.begin();
+  };
+  int producerSlot = edge.producer ? getSlot(*edge.producer) : -1;
+  // For each user, its slot and the layout that each of its choices wants.
+  SmallVector<std::pair<int, SmallVector<unsigned, 8>>, 2> demands;
+  for (const End &user : users) {
+    std::pair<int, SmallVector<unsigned, 8>> demand(getSlot(user), {});
+    for (unsigned choice : llvm::seq(getNumChoices(user)))
+      demand.second.push_back(getWanted(user, choice));
+    if (!llvm::is_contained(demands, demand))
+      demands.push_back(std::move(demand));
+  }
+
+  SmallVector<unsigned, 4> digits(scope.size());
+  auto getChoice = [&](int slot) { return slot < 0 ? 0 : digits[slot]; };
+  auto advance = [&] {
+    for (size_t i = digits.size(); i-- > 0; digits[i] = 0)
+      if (++digits[i] < costs.getNumChoices(scope[i]))
+        return true;
+    return false;
+  };
+  SmallVector<Cost, 64> table;
+  SmallVector<unsigned, 4> supplied;
+  do {
+    Cost total = 0;
+    supplied.clear();
+    for (const auto &[slot, layouts] : demands) {
+      unsigned layout = layouts[getChoice(slot)];
+      if (llvm::is_contained(supplied, layout))
+        continue;
+      supplied.push_back(layout);
+      total = addCosts(total, getPrice(getChoice(producerSlot), layout));
+    }
+    table.push_back(total);
+  } while (advance());
+  costs.addTable(scope, table);
+}
+
+void LayoutSelection::EdgePricer::addSetVariable() {
+  unsigned sets = 1U << wanted.size();
+  Variable set = costs.addVariable(SmallVector<Cost>(sets));
+  SmallVector<Cost> table, highest(wanted.size());
+  for (unsigned offer : llvm::seq(getNumOffers())) {
+    for (unsigned members : llvm::seq(sets)) {
+      Cost &total = table.emplace_back();
+      for (auto [layout, high] : llvm::enumerate(highest)) {
+        high = std::max(high, getPrice(offer, layout));
+        if (members >> layout & 1)
+          total = addCosts(total, getPrice(offer, layout));
+      }
+    }
+  }
+  costs.addTable({edge.producer->variable, set}, table);
+
+  // Leaving a wanted layout out of the set never pays.
+  for (const End &user : edge.users) {
+    table.clear();
+    for (unsigned choice : llvm::seq(getNumChoices(user))) {
+      unsigned layout = getWanted(user, choice);
+      for (unsigned members : llvm::seq(sets))
+        table.push_back(members >> layout & 1 ? 0 : highest[layout]);
+    }
+    costs.addTable({user.variable, set}, table);
+  }
+}
+
+LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
+    : analysis(analysis), graph(analysis.getGraph()),
+      memo(graph.getUnits()
+               .front()
+               ->getContext()
+               ->getLoadedDialect<LayoutDialect>()
+               ->getMemo()),
+      lanes(analysis.getWorkgroups()
+                .get(graph.getUnits().front())
+                .chip->warpSize),
+      frequency(graph.getCallGraph(), graph.getUnits()),
+      recipes(analysis, frequency), edges(graph.getValues().size()) {
+  for (const LayoutAnalysis::Node &node : analysis.getNodes())
+    addNode(node);
+  for (const Junction &junction : graph.getJunctions())
+    addJunction(junction);
+  for (auto [number, edge] : llvm::enumerate(edges))
+    if (!edge.users.empty() && !isFree(number))
+      EdgePricer(*this, number).run();
+  selection = costs.solve();
+}
+
+bool LayoutSelection::isFree(unsigned valueNumber) const {
+  return analysis.getNodes()[graph.getDefiner(valueNumber)].isFree;
+}
+
+void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
+  nodeVariables.push_back(costs.getNumVariables());
+  if (node.configs.empty())
+    return;
+
+  int64_t runs = frequency.of(node.op);
+  auto own = llvm::map_to_vector<16>(node.configs, std::mem_fn(&Config::cost));
+  for (auto [number, port] : llvm::enumerate(node.ports)) {
+    if (port.operand || !isa<VectorType>(port.value.getType()))
+      continue;
+    int bits = getElementBits(port.value);
+    for (auto [cost, config] : llvm::zip(own, node.configs))
+      cost += node.workgroup->target->getPressureCost(config->layouts[number],
+                                                      bits, *node.workgroup);
+  }
+  for (Cost &cost : own)
+    cost = scaleCost(cost, runs);
+
+  Variable variable = costs.addVariable(own);
+  for (auto [number, port] : llvm::enumerate(node.ports)) {
+    Edge &edge = edges[port.number];
+    End end{variable, unsigned(number), &node, nullptr, port.operand};
+    if (port.operand)
+      edge.users.push_back(end);
+    else
+      edge.producer = end;
+  }
+}
+
+void LayoutSelection::addJunction(const Junction &junction) {
+  const LayoutAnalysis::Merge &merge = analysis.getMerge(junction);
+  End end{costs.addVariable(SmallVector<Cost, 16>(merge.layouts.size())), 0,
+          nullptr, &merge, nullptr};
+  junctionEnds.push_back(end);
+  for (unsigned value : junction.valueNumbers)
+    edges[value].producer = end;
+  for (auto [source, value] :
+       llvm::zip(junction.sources, junction.sourceNumbers)) {
+    end.operand = source;
+    edges[value].users.push_back(end);
+  }
+}
+
+Layout LayoutSelection::getLayout(unsigned number) const {
+  Value tile = graph.getValues()[number];
+  const Edge &edge = edges[number];
+  if (edge.producer)
+    return getLayout(*edge.producer);
+  // An argument of a region that has no known control flow is held whole.
+  if (!isFree(number))
+    return analysis.getWorkgroups().getNotation().admit(
+        Layout::getReplicated(tile.getContext(), getTileShape(tile)));
+  if (!edge.users.empty())
+    return getLayout(edge.users.front());
+  const Workgroup &workgroup =
+      *analysis.getNodes()[graph.getDefiner(number)].workgroup;
+  return getNaturalLayouts(workgroup, tile).front().layouts[0];
+}
+
+SmallVector<Layout, 4> LayoutSelection::getLayouts(unsigned nodeNumber) const {
+  const LayoutAnalysis::Node &node = analysis.getNodes()[nodeNumber];
+  if (node.isFree)
+    return {getLayout(node.ports[0].value)};
+  return getConfig(nodeNumber)->layouts;
+}
+
+Cost LayoutSelection::getConversionWeight(Value tile) {
+  // No op converts a descriptor. The last resort is a cast, which Laneflow's
+  // own lowering understands but upstream's does not.
+  constexpr Cost kLastResort = Cost(1) << 42;
+  auto vector = dyn_cast<VectorType>(tile.getType());
+  return vector && analysis.getWorkgroups().getNotation().canConvert(vector)
+             ? frequency.of(tile)
+             : kLastResort;
+}
+
+Cost LayoutSelection::getConversionCost(Layout from, Layout to,
+                                        int64_t weight) {
+  auto [entry, isNew] = memo.conversionCosts.try_emplace({from, to, lanes});
+  if (isNew)
+    entry->second = laneflow::tile::getConversionCost(from, to, lanes);
+  return scaleCost(entry->second, weight);
+}
+
+Recipe LayoutSelection::getRecipe(Value tile, Layout from, Layout to) {
+  Recipe recipe = findRecipe(tile, to);
+  return recipe.cost < kMaxCost &&
+                 recipe.cost <= getConversionCost(tile, from, to)
+             ? recipe
+             : Recipe();
+}

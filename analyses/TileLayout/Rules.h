@@ -1,0 +1,37 @@
+//===- Rules.h - What the rules of upstream's ops share -------------------===//
+
+#ifndef LANEFLOW_ANALYSES_TILELAYOUT_RULES_H
+#define LANEFLOW_ANALYSES_TILELAYOUT_RULES_H
+
+#include "laneflow/TileLayout/Conversion.h"
+#include "laneflow/TileLayout/Rule.h"
+
+namespace mlir::laneflow::tile {
+
+void registerVendors(DialectRegistry &registry);
+void registerVectorRules(DialectRegistry &registry);
+
+template <template <typename> class RuleT, typename... Ops>
+void attach(MLIRContext *context) {
+  (Ops::template attachInterface<RuleT<Ops>>(*context), ...);
+}
+
+/// The rule of an op that can make or pass on its tile in any layout.
+template <typename OpT>
+struct AnyLayoutRule : LayoutRule::ExternalModel<AnyLayoutRule<OpT>, OpT> {
+  void adapt(Operation *op, const Workgroup &, unsigned, Layout layout,
+             Configs &configs) const {
+    Config &config = configs.emplace_back();
+    config.layouts.assign(getPorts(op).size(), layout);
+    if (isa<VectorType>(op->getResult(0).getType()) && !isFreeToCopy(op))
+      config.cost = layout.getNumRegisters() * cost::kAlu;
+  }
+
+  std::optional<Variant> getVariant(Operation *op) const {
+    return Variant{{}, isFreeToCopy(op)};
+  }
+};
+
+} // namespace mlir::laneflow::tile
+
+#endif // LANEFLOW_ANALYSES_TILELAYOUT_RULES_H

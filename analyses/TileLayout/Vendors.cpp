@@ -1,0 +1,11 @@
+//===- Vendors.cpp - The list of targets ----------------------------------===//
+
+#include "Rules.h"
+#include "laneflow/TileLayout/Xe/Target.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+void tile::registerVendors(DialectRegistry &registry) {
+  xe::registerTarget(registry);
+}

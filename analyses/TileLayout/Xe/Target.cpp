@@ -1,0 +1,164 @@
+//===- Target.cpp - Intel Xe as a target of layout assignment -------------===//
+
+#include "laneflow/TileLayout/Xe/Target.h"
+#include "AnchorRules.h"
+#include "laneflow/Target/XeInstructions.h"
+#include "laneflow/TileLayout/Conversion.h"
+#include "laneflow/TileLayout/Xe/Annotations.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::xe;
+
+bool xe::isConvertible(VectorType type) {
+  Type element = type.getElementType();
+  bool isCommonInteger = element.isInteger() &&
+                         llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                                            element.getIntOrFloatBitWidth());
+  return type.getRank() <= 6 &&
+         (isCommonInteger ||
+          isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type,
+              Float64Type>(element));
+}
+
+Cost xe::getPressureCost(Layout layout, int elementBits, int subgroups) {
+  int64_t registers = layout.getNumRegisters() * kSubgroupSize * elementBits /
+                      (int64_t(8) * kRegisterBytes);
+  return std::max<int64_t>(0, registers - getRegisterCount(subgroups) / 2) *
+         cost::kSpill;
+}
+
+static Value convertVector(OpBuilder &builder, Value tile, LayoutAttr from,
+                           LayoutAttr to) {
+  // xegpu.convert_layout does not take indices.
+  auto type = cast<VectorType>(tile.getType());
+  VectorType carrier =
+      type.getElementType().isIndex() ? type.clone(builder.getI64Type()) : type;
+  auto castTo = [&](VectorType target, Value value,
+                    LayoutAttr layout) -> Value {
+    if (carrier == type)
+      return value;
+    Operation *op =
+        arith::IndexCastOp::create(builder, tile.getLoc(), target, value);
+    op->setAttr(getResultLayoutName(op->getResult(0)), layout);
+    return op->getResult(0);
+  };
+  Value converted = xegpu::ConvertLayoutOp::create(
+      builder, tile.getLoc(), carrier, castTo(carrier, tile, from), from, to);
+  return castTo(type, converted, to);
+}
+
+static Value castDescriptor(OpBuilder &builder, Value tile, LayoutAttr to) {
+  xegpu::TensorDescType type =
+      withLayout(cast<xegpu::TensorDescType>(tile.getType()), to);
+  Operation *op =
+      UnrealizedConversionCastOp::create(builder, tile.getLoc(), type, tile);
+  if (!type.getLayout())
+    op->setAttr(getResultLayoutName(op->getResult(0)), to);
+  return op->getResult(0);
+}
+
+namespace {
+class XeNotation : public Notation {
+  static LayoutAttr narrow(Attribute attr) {
+    return cast_if_present<LayoutAttr>(attr);
+  }
+
+  Layout admit(Layout layout) const override {
+    return layout.hasOneOrder() ? layout : Layout();
+  }
+  bool isLayout(Attribute attr) const override { return isa<LayoutAttr>(attr); }
+  Fields getFields(Attribute attr) const override {
+    return xe::getFields(narrow(attr));
+  }
+  int64_t getNumSubgroups(Attribute attr) const override {
+    return xe::getNumSubgroups(narrow(attr));
+  }
+  std::string findMisfit(Attribute attr,
+                         ArrayRef<int64_t> shape) const override {
+    return xe::findMisfit(narrow(attr), shape);
+  }
+  Layout overlay(Layout base, Attribute attr) const override {
+    return xe::overlay(base, narrow(attr));
+  }
+  Attribute write(Layout layout, Attribute written, Fields fields,
+                  int subgroups, Type tile) const override {
+    return completeLayout(narrow(written), layout, fields, subgroups,
+                          /*avoidSlice=*/!isa<VectorType>(tile));
+  }
+
+  StringRef getName(Operation *op, const Port &port) const override {
+    return getLayoutName(op, port);
+  }
+  Attribute getWritten(Operation *op, const Port &port) const override {
+    return getWrittenLayout(op, port);
+  }
+  bool fixesInstructions(Operation *op) const override {
+    return isa<xegpu::AnchorLayoutInterface>(op);
+  }
+  Attribute getWritten(Type tile) const override { return getTypeLayout(tile); }
+  Type withLayout(Type tile, Attribute attr) const override {
+    return xe::withLayout(cast<xegpu::TensorDescType>(tile), narrow(attr));
+  }
+
+  StringRef getConversionName() const override {
+    return xegpu::ConvertLayoutOp::getOperationName();
+  }
+  bool canConvert(VectorType type) const override {
+    return isConvertible(type);
+  }
+  Value convert(OpBuilder &builder, Value tile, Attribute from,
+                Attribute to) const override {
+    return isa<VectorType>(tile.getType())
+               ? convertVector(builder, tile, narrow(from), narrow(to))
+               : castDescriptor(builder, tile, narrow(to));
+  }
+};
+
+class XeTarget : public Target {
+  const Notation &getNotation() const override { return notation; }
+
+  Cost getPressureCost(Layout layout, int elementBits,
+                       const Workgroup &workgroup) const override {
+    return xe::getPressureCost(layout, elementBits, workgroup.subgroups);
+  }
+
+  bool accessesSharedMemory(Operation *op) const override {
+    return isa<xegpu::LoadMatrixOp, xegpu::StoreMatrixOp>(op) ||
+           Target::accessesSharedMemory(op);
+  }
+
+  /// Block I/O gives a lane bytes in pairs.
+  void placeLanes(MutableArrayRef<Dim> dims, int elementBits,
+                  const Workgroup &workgroup) const override {
+    Target::placeLanes(dims, elementBits, workgroup);
+    if (elementBits == 8 && dims.back().size % (2 * kSubgroupSize) == 0)
+      dims.back().lane.data = 2;
+  }
+
+  XeNotation notation;
+};
+
+struct DescriptorModel
+    : TileType::ExternalModel<DescriptorModel, xegpu::TensorDescType> {
+  Vendor getVendor(Type) const { return Vendor::Intel; }
+};
+} // namespace
+
+const Target &xe::getTarget() {
+  static const XeTarget target;
+  return target;
+}
+
+void xe::registerTarget(DialectRegistry &registry) {
+  registry.insert<xegpu::XeGPUDialect>();
+  registry.addExtension(+[](MLIRContext *, LayoutDialect *dialect) {
+    dialect->setTarget(Vendor::Intel, getTarget());
+  });
+  registry.addExtension(+[](MLIRContext *context, xegpu::XeGPUDialect *) {
+    xegpu::TensorDescType::attachInterface<DescriptorModel>(*context);
+  });
+  registerAnchorRules(registry);
+}

@@ -1,0 +1,161 @@
+//===- Distribution.h - From tiles to the registers of a lane -------------===//
+//
+// A tile becomes the list of scalars that one lane holds, in the order of its
+// layout's registers. An op's layouts are such that, conversions and reductions
+// apart, each result register comes from the same operand registers in every
+// thread, so working out thread (0, 0) is enough. Where control flow carries a
+// tile, its registers travel as one flat vector, and the shared rewriter
+// changes the types along those edges.
+//
+// An op joins by a `DistributionRule`. A target may take any op before its rule
+// does, by overriding `distributeTargetOp`.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_LOWERING_DISTRIBUTION_H
+#define LANEFLOW_LOWERING_DISTRIBUTION_H
+
+#include "laneflow/Rewrite/IndexBuilder.h"
+#include "laneflow/TileLayout/Workgroups.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::laneflow::tile {
+class Distribution;
+} // namespace mlir::laneflow::tile
+
+#include "laneflow/Lowering/Distribution.h.inc"
+
+namespace mlir::laneflow::tile {
+
+/// Adds the distribution rules of upstream's ops.
+void registerDistributionRules(DialectRegistry &registry);
+
+using Registers = SmallVector<Value>;
+
+class Distribution {
+public:
+  /// The most elements of one tile that a lane may hold.
+  static constexpr int64_t kMaxRegisters = 8192;
+
+  /// `graph` must track at least the tiles.
+  Distribution(const FlowGraph &graph, const Workgroups &workgroups,
+               SymbolTable &symbols);
+  virtual ~Distribution() = default;
+
+  /// Whether `run` replaces this op.
+  bool distributes(Operation *op) const;
+  LogicalResult run();
+
+  /// Two accesses with one owner that is not null leave each element of memory
+  /// to one thread, and need no barrier between them.
+  using Owner = std::pair<const void *, const void *>;
+  virtual Owner getAccessOwner(Operation *op) { return {}; }
+
+  // What rules work with.
+  Layout getLayout(Value tile) const;
+  const Workgroup &getWorkgroup() const { return *workgroup; }
+  ArrayRef<Value> get(Value tile) const { return registers.at(tile); }
+  void set(Value tile, Registers values) {
+    registers[tile] = std::move(values);
+  }
+  /// Defines each register of `tile` from its element in thread (0, 0).
+  void define(Value tile, function_ref<Value(ArrayRef<int64_t>)> compute);
+  /// The same, from this thread's own element.
+  void defineByIndex(Value tile, function_ref<Value(ArrayRef<Index>)> compute);
+  /// The register that holds this element in thread (0, 0).
+  Value at(Value tile, ArrayRef<int64_t> element);
+  StringAttr addGlobal(StringRef name, MemRefType type, Attribute constant);
+
+  // Threads (Distribution.cpp).
+  Index getId(Level level);
+  int32_t getNumIds(Level level) const;
+  Index getPlace(const Split &split, Level level);
+  /// This thread's first element or, without `withLane`, its subgroup's.
+  SmallVector<Index, 4> getOrigin(Layout layout, bool withLane = true);
+  /// The lowest id at this thread's places in `dims`.
+  Index getOwnerId(ArrayRef<Dim> dims, Level level);
+  /// Whether this thread is the first of those that hold the same elements.
+  Value isOwner(Layout layout, Level level);
+  Value isOwner(Layout layout) {
+    Value subgroup = isOwner(layout, &Dim::subgroup);
+    return b.both(subgroup, isOwner(layout, &Dim::lane));
+  }
+
+  // Memory by address (Distribution.cpp).
+  static constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+  /// The address of the first element of a memref, or the value of a pointer.
+  Index getAddress(Value memory);
+  Value getPointer(Index address, unsigned space);
+  Value load(Index address, unsigned space, Type type);
+  /// Gives zero where the condition does not hold.
+  Value loadIf(Value condition, Index address, unsigned space, Type type);
+  void store(Value value, Index address, unsigned space);
+
+  // Moving elements between threads (Conversions.cpp).
+  FailureOr<Registers> convert(ArrayRef<Value> source, Layout from, Layout to);
+  FailureOr<Registers> convertInSharedMemory(ArrayRef<Value> source,
+                                             Layout from, Layout to);
+
+  // Reductions.cpp
+  LogicalResult distributeReduction(Operation *op, vector::CombiningKind kind,
+                                    Value init, ArrayRef<int64_t> reduced);
+
+protected:
+  /// Whether values of this type are replaced by registers.
+  virtual bool isDistributed(Type type) const { return isTile(type); }
+  /// The flat vector that carries such a value.
+  virtual VectorType getCarrier(Type type, Layout layout) const;
+  /// Nothing if the op is not the target's.
+  virtual std::optional<LogicalResult> distributeTargetOp(Operation *op) {
+    return std::nullopt;
+  }
+
+  const FlowGraph &graph;
+  const Workgroups &workgroups;
+  IndexBuilder b;
+  /// Of the op that is being replaced.
+  const Workgroup *workgroup = nullptr;
+
+private:
+  LogicalResult distribute(Block &block);
+  LogicalResult distribute(Operation *op);
+  void unpack(Value value);
+  Layout toLayout(Attribute attr, Type tile) const;
+
+  // Elements.cpp
+  void distributeElementwise(Operation *op);
+  LogicalResult distributeWhole(Operation *op);
+
+  // Conversions.cpp
+  Registers narrow(ArrayRef<Value> source, Layout from, Layout to);
+  Registers shuffleLanes(ArrayRef<Value> source, Layout from, Layout to);
+  /// One side of an exchange: slot `base + slots[i]` for each register.
+  struct Slots {
+    Index base;
+    SmallVector<int64_t> slots;
+  };
+  Slots getSlots(Layout layout);
+  FailureOr<Registers> exchange(int64_t numSlots, Value sends,
+                                ArrayRef<Value> values, const Slots &from,
+                                const Slots &to);
+  void finishScratch();
+
+  SymbolTable &symbols;
+  WrittenLayouts layouts;
+  DenseMap<Value, Registers> registers;
+  mutable DenseMap<std::pair<Attribute, Type>, Layout> parsed;
+  SmallVector<Operation *> replaced;
+  /// Operands that control flow forwards, and the vectors that will replace
+  /// them.
+  SmallVector<std::pair<OpOperand *, Value>> forwarded;
+  SmallVector<UnrealizedConversionCastOp> placeholders;
+  /// The shared memory that all exchanges of the part reuse, and its uses.
+  int64_t scratchBytes = 0;
+  std::optional<int64_t> freeSharedBytes;
+  SmallVector<Operation *> scratchUses;
+};
+
+} // namespace mlir::laneflow::tile
+
+#endif // LANEFLOW_LOWERING_DISTRIBUTION_H

@@ -1,0 +1,149 @@
+//===- LayoutAnalysis.h - The layouts that users can take -----------------===//
+//
+// Anchors offer configurations. Each asks its operands for layouts, and each
+// producer's rule turns what is asked of its results into configurations of its
+// own, and so on backwards. The lattice of a tile is the set of layouts asked
+// of it; what the ops collect on the way is what selection chooses from.
+//
+// Then offers flow forward: users take what their producers can make, tiles
+// that nothing demands get defaults, and the demands that arise go back through
+// the lattices. That phase is not monotone, as an op forgets what it derived
+// from a set that has become top. It ends because it makes at most `kMaxSweeps`
+// sweeps, in each of which an op or junction takes at most `kForwardBudget`
+// choices. Its result does not depend on the order of visits, because a sweep
+// starts from a backward fixpoint and takes ops and choices in a fixed order.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_TILELAYOUT_LAYOUTANALYSIS_H
+#define LANEFLOW_TILELAYOUT_LAYOUTANALYSIS_H
+
+#include "laneflow/Dataflow/BackwardAnalysis.h"
+#include "laneflow/TileLayout/Workgroups.h"
+
+namespace mlir::laneflow::tile {
+
+/// A set of layouts under union, with an absorbing top.
+class LayoutSet {
+public:
+  /// A set that would be larger than this becomes top.
+  static constexpr size_t kBudget = 48;
+
+  LayoutSet() = default;
+  explicit LayoutSet(Layout layout) : layouts{layout} {}
+
+  bool isTop() const { return top; }
+  /// In ascending order; empty for top.
+  ArrayRef<Layout> getLayouts() const { return layouts; }
+
+  ChangeResult meet(const LayoutSet &other) {
+    if (top || (!other.top && llvm::all_of(other.layouts, [&](Layout layout) {
+          return llvm::is_contained(layouts, layout);
+        })))
+      return ChangeResult::NoChange;
+    grow(other);
+    return ChangeResult::Change;
+  }
+  void print(raw_ostream &os) const;
+
+private:
+  void grow(const LayoutSet &other);
+
+  SmallVector<Layout, 6> layouts;
+  bool top = false;
+};
+
+class LayoutAnalysis : public BackwardAnalysis<LayoutSet> {
+public:
+  /// Offers stop flowing forward into an op or junction with this many choices.
+  static constexpr size_t kForwardBudget = 16;
+  /// Each sweep takes offers once around every loop.
+  static constexpr int kMaxSweeps = 3;
+
+  /// An op with its choices.
+  struct Node {
+    Operation *op;
+    const Workgroup *workgroup;
+    Rule rule;
+    Ports ports;
+    /// What the user wrote for each port; empty if nothing for any.
+    SmallVector<Attribute, 0> written;
+    SmallVector<const Config *, 6> configs;
+    Answers *answers;
+    /// How many configurations are in order, and how many offers were seen.
+    unsigned sorted = 0, offers = 0;
+    bool seeded = false;
+    /// Whether each user simply gets a copy of the op, at no cost.
+    bool isFree = false;
+    bool isRepeatable = false;
+
+    /// What the rule says, remembered.
+    Answers::List adapt(unsigned port, Layout layout) const {
+      return answers->get(port, layout, [&](Configs &found) {
+        rule.adapt(*workgroup, ports, port, layout, found);
+      });
+    }
+    Answers::List offer() const {
+      return answers->get(
+          0, {}, [&](Configs &found) { rule.offer(*workgroup, found); });
+    }
+  };
+
+  /// A junction with its choices.
+  struct Merge {
+    SmallVector<Attribute, 1> written;
+    SmallVector<Layout, 6> layouts;
+    /// How many demands and offers were seen.
+    unsigned offers = 0;
+  };
+
+  LayoutAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
+                 const FlowGraph &graph, const Workgroups &workgroups,
+                 DriverOptions options = {});
+
+  /// Completes the analysis after a run with MLIR's own backward driver. After
+  /// any other, it is complete already.
+  void carryOffersForward() { awaitFinish(); }
+
+  /// One per op of the graph; some have no ports.
+  ArrayRef<Node> getNodes() const { return nodes; }
+  const Merge &getMerge(const Junction &junction) const {
+    return merges[graph.getNumber(junction)];
+  }
+  const Workgroups &getWorkgroups() const { return workgroups; }
+  /// An op that `kForwardBudget` kept from an offer, or null.
+  Operation *getCrowded() const { return crowded; }
+  /// Whether the last sweep still found new choices.
+  bool ranOutOfSweeps() const { return isUnsettled; }
+
+private:
+  void transfer(Operation *op, unsigned number) override;
+
+  void finish() override;
+
+  void seed(Node &node);
+  void ask(Node &node, unsigned port, Layout layout);
+  void accept(Node &node, ArrayRef<const Config *> configs, bool mayRetry);
+  void offerDefaults(Node &node);
+  void takeOffers(Node &node);
+  void takeOffers(const Junction &junction);
+  void accept(const Junction &junction, Layout layout);
+  unsigned countOffers(unsigned number) const;
+  bool isNews(unsigned &seen, unsigned count) const;
+  void forEachOffer(unsigned number, function_ref<void(Layout)> take);
+
+  const Workgroups &workgroups;
+  std::vector<Node> nodes;
+  std::vector<std::unique_ptr<Answers>> unshared;
+  SmallVector<Merge, 2> merges;
+  /// Counts the choices found, to tell when a sweep found none.
+  size_t progress = 0;
+  /// Whether an op has lost choices, which otherwise only grow.
+  bool hasForgotten = false;
+  Operation *crowded = nullptr;
+  bool isUnsettled = false;
+};
+
+} // namespace mlir::laneflow::tile
+
+#endif // LANEFLOW_TILELAYOUT_LAYOUTANALYSIS_H

@@ -1,0 +1,134 @@
+//===- ConvertHostCode.cpp - Host code to the LLVM dialect ----------------===//
+
+#include "Host/EntryPoints.h"
+#include "HostExpansions.h"
+#include "Nvidia/Nvgpu.h"
+#include "Nvidia/TensorMapParameters.h"
+#include "Threads/Converted.h"
+#include "Threads/DeviceMemory.h"
+#include "laneflow/Lowering/Host.h"
+#include "laneflow/Lowering/Passes.h"
+#include "laneflow/Rewrite/IndexBuilder.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_CONVERTHOSTCODE
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name,
+                                    ArrayRef<int64_t> grid) {
+  SmallVector<int64_t> sizes(grid);
+  if (auto known = kernel.getKnownGridSize(); known && grid.empty())
+    sizes.assign(known->begin(), known->end());
+  if (sizes.empty())
+    return emitError(kernel.getLoc())
+           << "the grid of kernel @" << kernel.getName()
+           << " is unknown; give it known_grid_size, or pass --grid X,Y,Z";
+  if (!kernel.getKnownBlockSize())
+    return emitError(kernel.getLoc())
+           << "the block size of kernel @" << kernel.getName()
+           << " is unknown; give it known_block_size";
+  // The attribute promises a range of ids, which another grid would break.
+  if (!grid.empty())
+    kernel.removeKnownGridSizeAttr();
+  llvm::append_range(sizes, *kernel.getKnownBlockSize());
+
+  auto module = kernel->getParentOfType<ModuleOp>();
+  IndexBuilder b(kernel.getLoc(), module.getContext());
+  module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                  b.getUnitAttr());
+  b.getContext()->loadDialect<func::FuncDialect>();
+  auto function = func::FuncOp::create(b, name, kernel.getFunctionType());
+  // Only functions are exported, so anything else can give way.
+  SymbolTable symbols(module);
+  Operation *namesake = symbols.lookup(name);
+  if (namesake &&
+      (!isa<func::FuncOp>(namesake) ||
+       (cast<func::FuncOp>(namesake).isPrivate() &&
+        !cast<func::FuncOp>(namesake).isExternal())) &&
+      failed(symbols.renameToUnique(namesake, &symbols)))
+    return failure();
+  if (symbols.insert(function) != name)
+    emitWarning(kernel.getLoc())
+        << "another function is called @" << name
+        << ", so this kernel is exported as @" << function.getName()
+        << "; rename one of them";
+  b.setInsertionPointToEnd(function.addEntryBlock());
+  auto size =
+      llvm::map_to_vector(sizes, [&](int64_t each) { return b.value(each); });
+  gpu::LaunchFuncOp::create(b, kernel, {size[0], size[1], size[2]},
+                            {size[3], size[4], size[5]}, Value(),
+                            function.getArguments());
+  func::ReturnOp::create(b);
+  return success();
+}
+
+static void buildConversion(OpPassManager &pm) {
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addNestedPass<func::FuncOp>(createGpuAsyncRegionPass());
+  pm.addPass(createConvertVectorToLLVMPass());
+
+  pm.addPass(createGpuToLLVMConversionPass());
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+static LogicalResult
+convert(ModuleOp module,
+        function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  EntryPoints entryPoints(module);
+  if (failed(expandHostCode(module, runPasses)))
+    return failure();
+  entryPoints.convertAsserts();
+  numberMemorySpaces(module, /*defaultIsGeneric=*/false);
+  OpPassManager passes;
+  buildConversion(passes);
+  if (failed(convertNvgpu(module, runPasses)) || failed(runPasses(passes)))
+    return failure();
+  if (failed(checkConverted(module, "the host", [](Operation *op) {
+        return isa<gpu::BinaryOp, gpu::LaunchFuncOp>(op);
+      })))
+    return failure();
+  encodeTensorMapsInPlace(module);
+  entryPoints.finish();
+  return success();
+}
+
+namespace {
+struct ConvertHostCodePass
+    : laneflow::impl::ConvertHostCodeBase<ConvertHostCodePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    OpPassManager pm;
+    buildConversion(pm);
+    pm.addPass(createConvertNVGPUToNVVMPass());
+    pm.getDependentDialects(registry);
+    addHostExpansionDialects(registry);
+    registry.insert<cf::ControlFlowDialect>();
+  }
+
+  void runOnOperation() override {
+    if (failed(convert(getOperation(), [&](OpPassManager &pm) {
+          return runPipeline(pm, getOperation());
+        })))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+LogicalResult laneflow::convertHostCode(ModuleOp module) {
+  PassManager pm(module.getContext());
+  pm.addPass(createConvertHostCode());
+  return pm.run(module);
+}

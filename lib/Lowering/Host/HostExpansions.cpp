@@ -1,0 +1,106 @@
+//===- HostExpansions.cpp - Host code as ops that LLVM has ----------------===//
+
+#include "HostExpansions.h"
+#include "Threads/Elements/Elements.h"
+#include "Threads/Elements/NarrowFloats.h"
+#include "Threads/Expansions.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// A scope must stay one block, which it would not once scf is lowered.
+static void expandStackScope(RewriterBase &rewriter,
+                             memref::AllocaScopeOp scope) {
+  rewriter.setInsertionPoint(scope);
+  Value top = LLVM::StackSaveOp::create(
+      rewriter, scope.getLoc(), LLVM::LLVMPointerType::get(scope.getContext()));
+  Operation *exit = scope.getBodyRegion().front().getTerminator();
+  rewriter.inlineBlockBefore(exit->getBlock(), scope);
+  LLVM::StackRestoreOp::create(rewriter, scope.getLoc(), top);
+  rewriter.replaceOp(scope, exit->getOperands());
+  rewriter.eraseOp(exit);
+}
+
+static void buildSimplification(OpPassManager &pm) {
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(memref::createExpandReallocPass());
+  pm.addPass(createConvertLinalgToLoopsPass());
+  pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
+  pm.addPass(createConvertVectorToSCFPass());
+  pm.addPass(memref::createExpandOpsPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(affine::createAffineExpandIndexOpsPass());
+  pm.addPass(createLowerAffinePass());
+  buildComplexExpansion(pm);
+}
+
+static void buildMathCalls(OpPassManager &pm) {
+  pm.addPass(math::createMathExpandOpsPass({{"rsqrt"}}));
+  pm.addPass(createConvertMathToLibmPass());
+}
+
+void laneflow::addHostExpansionDialects(DialectRegistry &registry) {
+  OpPassManager pm;
+  buildSimplification(pm);
+  buildMathCalls(pm);
+  pm.getDependentDialects(registry);
+  registry.insert<linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
+                  scf::SCFDialect, vector::VectorDialect>();
+}
+
+LogicalResult laneflow::expandHostCode(
+    ModuleOp module, function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  IRRewriter rewriter(module.getContext());
+  module.walk(
+      [&](memref::AllocaScopeOp scope) { expandStackScope(rewriter, scope); });
+  // Memory that the host shares is host memory, which gets a mirror like any
+  // other.
+  module.walk([&](gpu::AllocOp shared) {
+    rewriter.setInsertionPoint(shared);
+    if (shared.getHostShared() && !shared.getAsyncToken())
+      rewriter.replaceOpWithNewOp<memref::AllocOp>(shared, shared.getType(),
+                                                   shared.getDynamicSizes(),
+                                                   shared.getSymbolOperands());
+  });
+  module.walk([&](Operation *op) {
+    // Upstream calls a support library for copies that are not contiguous.
+    auto isStrided = [](Type type) {
+      return !cast<MemRefType>(type).getLayout().isIdentity();
+    };
+    if (auto copy = dyn_cast<memref::CopyOp>(op);
+        copy &&
+        llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>) &&
+        llvm::any_of(copy->getOperandTypes(), isStrided)) {
+      rewriter.setInsertionPoint(copy);
+      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
+                                                  copy.getTarget());
+    }
+  });
+  expandComplexCasts(module);
+  carryTF32AsF32(module);
+
+  OpPassManager pm;
+  buildSimplification(pm);
+  if (failed(runPasses(pm)))
+    return failure();
+  expandMaskedAccesses(module);
+  legalizeElements(module, /*chip=*/nullptr);
+
+  pm.clear();
+  buildMathCalls(pm);
+  return runPasses(pm);
+}

@@ -1,0 +1,70 @@
+//===- Nvgpu.cpp - The nvgpu dialect to NVVM ------------------------------===//
+
+#include "Nvgpu.h"
+#include "Threads/Converted.h"
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+Operation *laneflow::findUnsupported(Operation *root, const Chip &chip) {
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    if (isa<nvgpu::WarpgroupMmaOp>(op)
+            ? chip.name != "sm_90a"
+            : !chip.hasTma &&
+                  isa<nvgpu::TmaAsyncLoadOp, nvgpu::TmaAsyncStoreOp,
+                      gpu::ClusterIdOp, gpu::ClusterDimOp,
+                      gpu::ClusterBlockIdOp, gpu::ClusterDimBlocksOp>(op))
+      found = found ? found : op;
+  });
+  return found;
+}
+
+LogicalResult laneflow::checkInstructions(Operation *module, const Chip &chip) {
+  Operation *op = findUnsupported(module, chip);
+  if (!op)
+    return success();
+  return emitError(op->getLoc())
+         << chip.name << " has no '" << op->getName() << "'; compile for "
+         << (isa<nvgpu::WarpgroupMmaOp>(op) ? "sm_90a" : "sm_90 or sm_90a");
+}
+
+/// Upstream knows narrow integers only as unsigned ones.
+static void makeUnsigned(nvgpu::TmaCreateDescriptorOp create) {
+  auto element =
+      dyn_cast<IntegerType>(getElementTypeOrSelf(create.getTensor()));
+  if (!element)
+    return;
+  ImplicitLocOpBuilder b(create.getLoc(), create);
+  Type type = UnrankedMemRefType::get(
+      b.getIntegerType(element.getWidth(), /*isSigned=*/false),
+      create.getTensor().getType().getMemorySpace());
+  create.getTensorMutable().assign(
+      UnrealizedConversionCastOp::create(b, type, create.getTensor())
+          .getResult(0));
+}
+
+LogicalResult
+laneflow::convertNvgpu(Operation *module,
+                       function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  if (usesDialect(module, "nvgpu")) {
+    module->walk(makeUnsigned);
+    OpPassManager pm(module->getName());
+    pm.addPass(createConvertNVGPUToNVVMPass());
+    if (failed(runPasses(pm)))
+      return failure();
+  }
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](nvgpu::TensorMapDescriptorType type) {
+    return LLVM::LLVMPointerType::get(type.getContext());
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+  return success();
+}

@@ -1,0 +1,216 @@
+//===- ConvertDeviceCode.cpp - Per-thread code to the LLVM dialect --------===//
+
+#include "Converted.h"
+#include "DeviceMemory.h"
+#include "Elements/Elements.h"
+#include "Elements/Elementwise.h"
+#include "Elements/NarrowFloats.h"
+#include "Expansions.h"
+#include "NarrowIndices.h"
+#include "Nvidia/Nvgpu.h"
+#include "Nvidia/TensorMapParameters.h"
+#include "SharedSize.h"
+#include "Threads.h"
+#include "Xe/OpenCLBuiltins.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/Vector/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_CONVERTDEVICECODE
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// Leaves only arith, math, memref, vector, gpu and target ops in scf.
+static void buildSimplification(OpPassManager &pm, bool isIntel) {
+  pm.addPass(createConvertLinalgToLoopsPass());
+  pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
+  pm.addPass(createConvertVectorToSCFPass(
+      VectorTransferToSCFOptions().enableFullUnroll()));
+
+  pm.addPass(memref::createFoldMemRefAliasOpsPass());
+  pm.addPass(memref::createExpandOpsPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(affine::createAffineExpandIndexOpsPass());
+  pm.addPass(createLowerAffinePass());
+  buildComplexExpansion(pm);
+  pm.addPass(createCSEPass());
+  pm.addPass(createLoopInvariantCodeMotionPass());
+}
+
+/// For XeGPU ops in their per-lane forms. The pass mangles memrefs in scf ops,
+/// so it must not run on other code.
+static void buildLaneLowering(OpPassManager &pm, bool) {
+  pm.addPass(createConvertXeGPUToXeVMPass());
+}
+
+/// Upstream would call a support library, which kernels do not have.
+static void expandCopies(gpu::GPUModuleOp module) {
+  module.walk([](memref::CopyOp copy) {
+    IRRewriter rewriter(copy);
+    if (llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))
+      rewriter.replaceOpWithNewOp<linalg::CopyOp>(copy, copy.getSource(),
+                                                  copy.getTarget());
+  });
+}
+
+/// Warps are consecutive threads (CUDA C++ Programming Guide, "SIMT
+/// Architecture").
+static void expandSubgroupIds(gpu::GPUModuleOp module, const Chip &chip) {
+  module.walk([&](gpu::SubgroupIdOp op) {
+    IndexBuilder b(op.getLoc(), op);
+    op.replaceAllUsesWith(b.value(b.div(getThreadNumber(b), chip.warpSize)));
+    op.erase();
+  });
+}
+
+/// PTX has exact instructions for these. Upstream would call libdevice, whose
+/// square root is approximate.
+static void callIntrinsics(gpu::GPUModuleOp module) {
+  using namespace math;
+  rewriteEach(module, [](ImplicitLocOpBuilder &b, Operation *op) -> Values {
+    if (!isa<AbsFOp, CeilOp, CopySignOp, FloorOp, FmaOp, RoundEvenOp, SqrtOp,
+             TruncOp>(op))
+      return {};
+    StringAttr name = b.getStringAttr(
+        "llvm." + (isa<AbsFOp>(op) ? "fabs" : op->getName().stripDialect()));
+    return {mapElements(b, op->getOperands(), [&](ValueRange scalars) {
+      return LLVM::CallIntrinsicOp::create(b, scalars[0].getType(), name,
+                                           scalars)
+          .getResult(0);
+    })};
+  });
+}
+
+static void buildConversion(OpPassManager &pm, bool isIntel) {
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertVectorToLLVMPass());
+  if (isIntel) {
+    // The next pass converts block arguments but not the branches to them, and
+    // shuffles only inside an llvm.func.
+    pm.addPass(createConvertToLLVMPass({{"cf", "func"}}));
+    pm.addPass(createConvertGpuOpsToLLVMSPVOps({/*use64bitIndex=*/true}));
+    pm.addPass(createConvertXeVMToLLVMPass());
+    pm.addPass(createConvertToLLVMPass());
+  } else {
+    // NVVM ops stay, for the simulator, until the binary is emitted.
+    pm.addPass(createConvertGpuOpsToNVVMOps());
+    pm.addPass(createConvertMathToLLVMPass());
+  }
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+LogicalResult
+laneflow::checkConverted(Operation *module, StringRef target,
+                         function_ref<bool(Operation *)> isAllowed) {
+  Operation *culprit = nullptr;
+  module->getRegion(0).walk([&](Operation *op) {
+    bool isConverted =
+        isa_and_present<LLVM::LLVMDialect>(op->getDialect()) || isAllowed(op);
+    // A cast that is left over only stands beside the op that is to blame.
+    if (!isConverted && (!culprit || isa<UnrealizedConversionCastOp>(culprit)))
+      culprit = op;
+  });
+  if (!culprit)
+    return success();
+  return emitError(culprit->getLoc())
+         << "'" << culprit->getName() << "' has no lowering for " << target
+         << "; rewrite it with arith, math, memref, vector and scf ops";
+}
+
+namespace {
+struct ConvertDeviceCodePass
+    : laneflow::impl::ConvertDeviceCodeBase<ConvertDeviceCodePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    OpPassManager pm(gpu::GPUModuleOp::getOperationName());
+    for (bool isIntel : {false, true})
+      for (auto build :
+           {buildSimplification, buildLaneLowering, buildConversion})
+        build(pm, isIntel);
+    pm.addPass(createConvertNVGPUToNVVMPass());
+    pm.getDependentDialects(registry);
+    registry.insert<math::MathDialect, NVVM::NVVMDialect>();
+  }
+
+  LogicalResult convert(gpu::GPUModuleOp module, const Chip &chip) {
+    auto runStage = [&](void (*build)(OpPassManager &, bool)) {
+      OpPassManager pm(gpu::GPUModuleOp::getOperationName());
+      build(pm, chip.isIntel());
+      return runPipeline(pm, module);
+    };
+    RewritePatternSet patterns(&getContext());
+    populateGpuAllReducePatterns(patterns);
+    populateGpuGlobalIdPatterns(patterns);
+    SmallVector<Operation *> composite;
+    module.walk([&](Operation *op) {
+      if (isa<gpu::GlobalIdOp>(op) ||
+          (isa<gpu::AllReduceOp>(op) && !chip.isIntel()))
+        composite.push_back(op);
+    });
+    (void)applyOpPatternsGreedily(composite, std::move(patterns));
+
+    if (!chip.isIntel())
+      expandSubgroupIds(module, chip);
+    expandCopies(module);
+    expandComplexCasts(module);
+    if (failed(checkInstructions(module, chip)) ||
+        failed(runStage(buildSimplification)) ||
+        failed(checkElementTypes(module, chip)) ||
+        failed(placeBuffers(module, chip)))
+      return failure();
+    expandMaskedAccesses(module);
+    narrowIndices(module);
+    if (!chip.isIntel() && failed(convertNvgpu(module, [&](OpPassManager &pm) {
+          return runPipeline(pm, module);
+        })))
+      return failure();
+    if (chip.isIntel() && usesDialect(module, "xegpu") &&
+        failed(runStage(buildLaneLowering)))
+      return failure();
+    numberMemorySpaces(module, /*defaultIsGeneric=*/chip.isIntel());
+    legalizeElements(module, &chip);
+    if (!chip.isIntel())
+      callIntrinsics(module);
+    if (chip.isIntel()) {
+      callOpenCLBuiltins(module);
+      carryBF16AsI16(module);
+      for (auto function : module.getOps<FunctionOpInterface>())
+        if (!function.isExternal())
+          function->setAttr("intel_reqd_sub_group_size",
+                            Builder(module).getI32IntegerAttr(chip.warpSize));
+    }
+    if (failed(runStage(buildConversion)))
+      return failure();
+    if (chip.isIntel()) {
+      numberPrivatePointers(module);
+      mendXeVMCalls(module);
+    }
+    declareGridConstants(module);
+    packSharedMemory(module);
+    return checkConverted(module, chip.name, [&](Operation *op) {
+      return !chip.isIntel() && isa<NVVM::NVVMDialect>(op->getDialect());
+    });
+  }
+
+  void runOnOperation() override {
+    FailureOr<const Chip *> chip = resolveChip(getOperation(), {});
+    if (failed(chip) || failed(convert(getOperation(), **chip)))
+      signalPassFailure();
+  }
+};
+} // namespace

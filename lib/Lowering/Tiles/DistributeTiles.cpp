@@ -1,0 +1,97 @@
+//===- DistributeTiles.cpp - The tile distribution pass -------------------===//
+
+#include "Targets.h"
+#include "Threads/Elements/NarrowFloats.h"
+#include "Threads/UniformCode.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_DISTRIBUTETILES
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::tile;
+
+static const DistributionTarget &getTarget(Vendor vendor) {
+  static const DistributionTarget plain{
+      isTile, createDistribution<Distribution>, [](DialectRegistry &) {}};
+  return vendor == Vendor::Intel ? xe::getDistributionTarget() : plain;
+}
+
+/// Adds the barriers and guards that a part needs.
+static void synchronize(const FlowGraph &graph, const Workgroups &workgroups,
+                        Distribution &distribution, BufferAnalysis &buffers) {
+  bool readsLane = false;
+  for (Operation *unit : graph.getUnits())
+    unit->walk([&](Operation *op) {
+      readsLane |= readsThreadId(op) && !isa<gpu::SubgroupIdOp>(op);
+    });
+  auto isCollective = [&](Operation *op) {
+    return distribution.distributes(op);
+  };
+  auto getOwner = [&](Operation *op) {
+    return distribution.getAccessOwner(op);
+  };
+  UniformCode(buffers, {!workgroups.anyHasSeveral(), /*testsOverlap=*/true,
+                        readsLane, isCollective, getOwner})
+      .run(llvm::to_vector(
+          llvm::reverse(graph.getCallGraph().sortTopDown(graph.getUnits()))));
+}
+
+namespace {
+struct DistributeTilesPass
+    : laneflow::impl::DistributeTilesBase<DistributeTilesPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerLayoutRules(registry);
+    registerDistributionRules(registry);
+    registry.insert<LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
+                    scf::SCFDialect, vector::VectorDialect>();
+    for (const Chip &chip : getChips())
+      getTarget(chip.vendor).addDialects(registry);
+  }
+
+  void runOnOperation() override {
+    gpu::GPUModuleOp module = getOperation();
+    if (failed(verifyLayouts(module)))
+      return signalPassFailure();
+    carryTF32AsF32(module);
+    IRRewriter rewriter(&getContext());
+    (void)eraseUnreachableBlocks(rewriter, module->getRegions());
+    // Verification has refused tile code that has no chip.
+    const Chip *chip = lookupChip(getDeclaredChip(module));
+    if (!chip)
+      return;
+
+    const DistributionTarget &target = getTarget(chip->vendor);
+    CallGraph calls(module, target.tracks);
+    SymbolTable symbols(module);
+    // The analysis lasts only until the first op is replaced.
+    BufferAnalysis buffers(module);
+    SmallVector<std::pair<const Part *, Workgroups>, 0> parts;
+    for (const Part &part : calls.getParts()) {
+      FlowGraph graph(calls, part, target.tracks);
+      if (!isTileCode(graph))
+        continue;
+      FailureOr<Workgroups> workgroups = Workgroups::findAnnotated(graph, {});
+      if (failed(workgroups))
+        return signalPassFailure();
+      synchronize(graph, *workgroups,
+                  *target.create(graph, *workgroups, symbols), buffers);
+      parts.emplace_back(&part, std::move(*workgroups));
+    }
+    for (auto &[part, workgroups] : parts) {
+      FlowGraph graph(calls, *part, target.tracks);
+      if (failed(target.create(graph, workgroups, symbols)->run()))
+        return signalPassFailure();
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,33 @@
+//===- Targets.h - The vendors' own parts of distribution -----------------===//
+
+#ifndef LANEFLOW_LIB_LOWERING_TILES_TARGETS_H
+#define LANEFLOW_LIB_LOWERING_TILES_TARGETS_H
+
+#include "laneflow/Lowering/Distribution.h"
+
+namespace mlir::laneflow {
+
+struct DistributionTarget {
+  /// The types that become registers.
+  bool (*tracks)(Type);
+  std::unique_ptr<tile::Distribution> (*create)(const FlowGraph &,
+                                                const tile::Workgroups &,
+                                                SymbolTable &);
+  /// Adds the dialects of the code that it emits.
+  void (*addDialects)(DialectRegistry &);
+};
+
+template <typename DistributionT>
+std::unique_ptr<tile::Distribution>
+createDistribution(const FlowGraph &graph, const tile::Workgroups &workgroups,
+                   SymbolTable &symbols) {
+  return std::make_unique<DistributionT>(graph, workgroups, symbols);
+}
+
+namespace xe {
+const DistributionTarget &getDistributionTarget();
+} // namespace xe
+
+} // namespace mlir::laneflow
+
+#endif // LANEFLOW_LIB_LOWERING_TILES_TARGETS_H
