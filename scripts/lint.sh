@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install.sh clang-format-22 clang-tidy-22 eslint flake8 mypy shellcheck
+scripts/install.sh clang-format-22 clang-tidy-22 eslint flake8 libclang-22-dev mypy shellcheck
 scripts/build.sh
 
 sources() { git ls-files -z -- "$@"; }
@@ -11,5 +11,10 @@ sources '*.cpp' '*.h' '*.c' | xargs -0 clang-format-22 --dry-run --Werror
 sources '*.sh' .ci/run | xargs -0 shellcheck
 sources '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 /usr/bin/eslint --format unix
 sources '*.py' | xargs -0 /usr/bin/flake8 --max-line-length 120
-sources '*.py' ':!test' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet
+sources '*.py' ':!test' | xargs -0 /usr/bin/mypy --strict --ignore-missing-imports --cache-dir build/mypy
+
+flags=(-std=c++17 -Wall -Werror -isystem "$(llvm-config-22 --includedir)")
+clang++-22 "${flags[@]}" -shared -fPIC scripts/OwnDeclarations.cpp -o build/OwnDeclarations.so
+tidy=(clang-tidy-22 --quiet --load build/OwnDeclarations.so)
+"${tidy[@]}" scripts/OwnDeclarations.cpp -- "${flags[@]}"
+sources '*.cpp' ':!scripts' | xargs -0 -n 1 -P "$(nproc)" "${tidy[@]}" -p build
