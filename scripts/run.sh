@@ -17,6 +17,8 @@ show() {
   "$laneflow" compile "examples/$name.mlir" --target "$target" -o "$output"
   "$laneflow" check "examples/$name.mlir" --target "$target"
 }
+show tile_gemm sm_80 ptx
+show tile_gemm pvc spv
 show saxpy sm_90 ptx
 show transpose sm_90 ptx
 show saxpy pvc spv

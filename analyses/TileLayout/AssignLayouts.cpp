@@ -4,6 +4,7 @@
 #include "LayoutPlan.h"
 #include "laneflow/Dataflow/Uniformity.h"
 #include "laneflow/Rewrite/InferencePass.h"
+#include "laneflow/TileLayout/Capacity.h"
 #include "laneflow/TileLayout/Passes.h"
 
 namespace mlir::laneflow {
@@ -187,9 +188,14 @@ LogicalResult LayoutInference::decide(Job &job) const {
   Fields fields = options.layoutKind | writtenFields;
   OpLevel level =
       fields & kSubgroupFields ? options.opLevel : OpLevel::Subgroup;
+  if (isMarked(graph)) {
+    fields |= kSubgroupFields;
+    level = OpLevel::Workgroup;
+  }
   FailureOr<Workgroups> workgroups =
       Workgroups::find(graph, options.chip, level, writtenCount);
   if (failed(workgroups) || failed(checkSizes(graph)) ||
+      (isMarked(graph) && failed(checkRegisters(graph, *workgroups))) ||
       failed(checkOps(graph, *workgroups, writtenFields != kNoFields)))
     return failure();
   // Code for one subgroup says so by having no sg_layout.

@@ -2,6 +2,8 @@ laneflow_library(TileLayout
   Agreement.cpp
   Answers.cpp
   AssignLayouts.cpp
+  Capacity.cpp
+  Contraction.cpp
   Conversion.cpp
   Dialect.cpp
   Distributions.cpp
@@ -10,15 +12,18 @@ laneflow_library(TileLayout
   LayoutPlan.cpp
   LayoutReasons.cpp
   LayoutSelection.cpp
+  MemoryRules.cpp
   Notation.cpp
   Recipes.cpp
   Rule.cpp
   Space.cpp
   Target.cpp
+  Transfer.cpp
   VectorRules.cpp
   Vendors.cpp
   VerifyLayouts.cpp
   Workgroups.cpp
+  Nvidia/Target.cpp
   Xe/AnchorRules.cpp
   Xe/Annotations.cpp
   Xe/Attributes.cpp

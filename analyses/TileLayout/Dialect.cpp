@@ -110,5 +110,7 @@ void tile::registerLayoutRules(DialectRegistry &registry) {
     ConvertOp::attachInterface<ConvertRule>(*context);
   });
   registerVectorRules(registry);
+  registerMemoryRules(registry);
+  registerContractionRule(registry);
   registerVendors(registry);
 }

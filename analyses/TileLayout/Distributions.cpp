@@ -6,7 +6,7 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
-static int32_t getLargestDivisor(int64_t number, int32_t limit) {
+int32_t tile::getLargestDivisor(int64_t number, int32_t limit) {
   while (number % limit != 0)
     --limit;
   return limit;
@@ -20,6 +20,15 @@ void tile::spreadLanes(MutableArrayRef<Dim> dims, bool withinInst,
     dim.lane = {getLargestDivisor(room, lanes / stride), 1, stride};
     stride *= dim.lane.count;
   }
+}
+
+void tile::spreadRuns(MutableArrayRef<Dim> dims, int32_t run, int32_t across,
+                      int32_t lanes) {
+  Dim &last = dims.back();
+  last.lane = {getLargestDivisor(last.subgroup.data / run, across), run, 1};
+  spreadLanes(dims.drop_back(), /*withinInst=*/false, lanes / last.lane.count);
+  for (Dim &dim : dims.drop_back())
+    dim.lane.stride *= last.lane.count;
 }
 
 SmallVector<SmallVector<Split, 4>>

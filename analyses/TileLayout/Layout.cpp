@@ -205,6 +205,12 @@ Layout Layout::permute(ArrayRef<int64_t> permutation) const {
   return make(getContext(), applyPermutation(getDims(), permutation));
 }
 
+Layout Layout::select(ArrayRef<int64_t> numbers) const {
+  return make(getContext(),
+              llvm::map_to_vector<4>(
+                  numbers, [&](int64_t number) { return getDims()[number]; }));
+}
+
 /// Seen on the row-major index, a split picks its place from the digit that
 /// spans the weights from `low` to `low * count`. Reshaping joins adjacent
 /// digits, and cuts them again where the new dimensions begin.

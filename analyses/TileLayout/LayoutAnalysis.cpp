@@ -192,6 +192,11 @@ void LayoutAnalysis::takeOffers(Node &node) {
     if (!port.operand)
       continue;
     forEachOffer(port.number, [&, number = number](Layout layout) {
+      // An offer that the op can take already is mostly an echo of its demand.
+      if (llvm::any_of(node.configs, [&](const Config *config) {
+            return config->layouts[number] == layout;
+          }))
+        return;
       if (node.configs.size() < kForwardBudget)
         ask(node, number, layout);
       else if (!crowded &&

@@ -181,6 +181,8 @@ Plan::Reason LayoutReasons::explainLayout(Value tile) const {
       json::Object{
           {"dims", toJson(layout)},
           {"subgroups", analysis.getWorkgroups().get(getOwner(tile)).subgroups},
+          {"lanes",
+           analysis.getWorkgroups().get(getOwner(tile)).chip->warpSize},
           {"anchor", nullptr},
           {"runner_up", nullptr}}};
   llvm::raw_string_ostream os(reason.lattice);
@@ -249,6 +251,7 @@ Plan::Reason LayoutReasons::explainSupply(Value tile, Layout to,
                    {"to", to.str()},
                    {"dims", toJson(to)},
                    {"subgroups", analysis.getWorkgroups().get(user).subgroups},
+                   {"lanes", analysis.getWorkgroups().get(user).chip->warpSize},
                    {"user", user->getName().getStringRef().str()},
                    {"cost", recipe ? recipe.cost : conversionCost}}};
 

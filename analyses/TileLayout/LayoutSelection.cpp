@@ -1,7 +1,10 @@
 //===- LayoutSelection.cpp - The cheapest layouts for a part --------------===//
 
 #include "laneflow/TileLayout/LayoutSelection.h"
+#include "laneflow/TileLayout/Capacity.h"
 #include "laneflow/TileLayout/Conversion.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -74,6 +77,9 @@ void LayoutSelection::EdgePricer::run() {
                                                          from, to, weight)));
     }
   }
+  if (!owner.cheapArms.empty())
+    for (Cost &price : prices)
+      price = owner.discount(price, tile.getParentRegion());
 
   if (edge.users.size() == 1)
     return addPairTable(edge.users.front());
@@ -174,6 +180,10 @@ void LayoutSelection::EdgePricer::addSetVariable() {
   }
 }
 
+static bool isBranch(Operation *op) {
+  return isa<scf::IfOp, scf::IndexSwitchOp>(op);
+}
+
 LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
     : analysis(analysis), graph(analysis.getGraph()),
       memo(graph.getUnits()
@@ -185,7 +195,74 @@ LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
                 .get(graph.getUnits().front())
                 .chip->warpSize),
       frequency(graph.getCallGraph(), graph.getUnits()),
-      recipes(analysis, frequency), edges(graph.getValues().size()) {
+      recipes(analysis, frequency) {
+  select();
+  if (llvm::none_of(graph.getOperations(),
+                    [](Operation *op) { return isBranch(op->getParentOp()); }))
+    return;
+  Cost first = findCheapArms(cheapArms);
+  if (cheapArms.empty())
+    return;
+  select();
+  if (DenseSet<Region *> arms; findCheapArms(arms) > first) {
+    cheapArms.clear();
+    select();
+  }
+}
+
+/// The cost of the present selection, and the arms that it does not count.
+Cost LayoutSelection::findCheapArms(DenseSet<Region *> &arms) {
+  DenseMap<Region *, Cost> totals;
+  auto charge = [&](Region *region, Cost cost) {
+    totals[region] = addCosts(totals[region], cost);
+  };
+  for (auto [node, variable] : llvm::zip(analysis.getNodes(), nodeVariables))
+    if (!node.configs.empty())
+      charge(node.op->getParentRegion(),
+             getOwnCosts(node)[selection.choices[variable]]);
+  for (auto [number, tile] : llvm::enumerate(graph.getValues())) {
+    llvm::SmallDenseSet<Layout> supplied = {getLayout(number)};
+    for (const End &user : getUsers(number))
+      if (Layout to = getLayout(user); supplied.insert(to).second)
+        charge(Value(tile).getParentRegion(),
+               std::min(findRecipe(tile, to).cost,
+                        getConversionCost(tile, getLayout(number), to)));
+  }
+  Cost total = 0;
+  for (Operation *unit : graph.getUnits()) {
+    unit->walk([&](Operation *op) {
+      Cost cost = 0;
+      Region *dearest = nullptr;
+      for (Region &region : op->getRegions()) {
+        Cost own = totals.lookup(&region);
+        dearest = own > cost ? &region : dearest;
+        cost = isBranch(op) ? std::max(cost, own) : addCosts(cost, own);
+      }
+      for (Region &region : op->getRegions())
+        if (isBranch(op) && &region != dearest && totals.lookup(&region) != 0)
+          arms.insert(&region);
+      if (op == unit)
+        total = addCosts(total, cost);
+      else if (cost != 0)
+        charge(op->getParentRegion(), cost);
+    });
+  }
+  return total;
+}
+
+Cost LayoutSelection::discount(Cost cost, Region *region) const {
+  constexpr Cost kDivisor = 16;
+  for (; region && !cheapArms.empty(); region = region->getParentRegion())
+    if (cheapArms.contains(region))
+      return llvm::divideCeilSigned(cost, kDivisor);
+  return cost;
+}
+
+void LayoutSelection::select() {
+  costs = {};
+  edges.assign(graph.getValues().size(), {});
+  nodeVariables.clear();
+  junctionEnds.clear();
   for (const LayoutAnalysis::Node &node : analysis.getNodes())
     addNode(node);
   for (const Junction &junction : graph.getJunctions())
@@ -200,11 +277,8 @@ bool LayoutSelection::isFree(unsigned valueNumber) const {
   return analysis.getNodes()[graph.getDefiner(valueNumber)].isFree;
 }
 
-void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
-  nodeVariables.push_back(costs.getNumVariables());
-  if (node.configs.empty())
-    return;
-
+SmallVector<Cost, 16>
+LayoutSelection::getOwnCosts(const LayoutAnalysis::Node &node) {
   int64_t runs = frequency.of(node.op);
   auto own = llvm::map_to_vector<16>(node.configs, std::mem_fn(&Config::cost));
   for (auto [number, port] : llvm::enumerate(node.ports)) {
@@ -212,12 +286,25 @@ void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
       continue;
     int bits = getElementBits(port.value);
     for (auto [cost, config] : llvm::zip(own, node.configs))
-      cost += node.workgroup->target->getPressureCost(config->layouts[number],
-                                                      bits, *node.workgroup);
+      if (Cost pressure = node.workgroup->target->getPressureCost(
+              config->layouts[number], bits, *node.workgroup);
+          pressure != 0 && !isStreamed(port.value))
+        cost += pressure;
   }
   for (Cost &cost : own)
     cost = scaleCost(cost, runs);
+  return own;
+}
 
+void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
+  nodeVariables.push_back(costs.getNumVariables());
+  if (node.configs.empty())
+    return;
+
+  SmallVector<Cost, 16> own = getOwnCosts(node);
+  if (!cheapArms.empty())
+    for (Cost &cost : own)
+      cost = discount(cost, node.op->getParentRegion());
   Variable variable = costs.addVariable(own);
   for (auto [number, port] : llvm::enumerate(node.ports)) {
     Edge &edge = edges[port.number];

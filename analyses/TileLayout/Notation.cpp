@@ -77,6 +77,12 @@ StringRef Notation::getConversionName() const {
 
 Value Notation::convert(OpBuilder &builder, Value tile, Attribute from,
                         Attribute to) const {
+  if (!isa<VectorType>(tile.getType())) {
+    Operation *cast = UnrealizedConversionCastOp::create(builder, tile.getLoc(),
+                                                         tile.getType(), tile);
+    cast->setAttr(getResultLayoutName(cast->getResult(0)), to);
+    return cast->getResult(0);
+  }
   return ConvertOp::create(builder, tile.getLoc(), tile.getType(), tile,
                            cast<Layout>(from), cast<Layout>(to));
 }

@@ -10,6 +10,11 @@ namespace mlir::laneflow::tile {
 
 void registerVendors(DialectRegistry &registry);
 void registerVectorRules(DialectRegistry &registry);
+void registerMemoryRules(DialectRegistry &registry);
+void registerContractionRule(DialectRegistry &registry);
+
+/// What it costs to combine the elements of `source` along some dimensions.
+Cost getReductionCost(Layout source, ArrayRef<int64_t> reduced);
 
 template <template <typename> class RuleT, typename... Ops>
 void attach(MLIRContext *context) {

@@ -1,7 +1,7 @@
 //===- Space.cpp - Rules from an iteration space --------------------------===//
 
 #include "laneflow/TileLayout/Space.h"
-#include "laneflow/TileLayout/Distributions.h"
+#include "laneflow/TileLayout/Target.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -65,8 +65,14 @@ SmallVector<Layout, 2> Space::lift(const Workgroup &workgroup, unsigned port,
     if (result && !llvm::is_contained(lifted, result))
       lifted.push_back(result);
   };
-  for (int64_t number : llvm::reverse(unseen))
+  for (int64_t number : llvm::reverse(unseen)) {
     useSpareIds(dims, number, &Dim::lane, workgroup.chip->warpSize, 1);
+    if (Dim &dim = dims[number]; dim.lane.count > 1 && workgroup.target) {
+      dim.lane.data = std::gcd(dim.size / dim.lane.count,
+                               workgroup.target->getPreferredRun());
+      dim.resetInst();
+    }
+  }
   add();
   for (int64_t number : unseen)
     useSpareIds(dims, number, &Dim::subgroup, workgroup.subgroups,

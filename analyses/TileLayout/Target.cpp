@@ -1,6 +1,9 @@
 //===- Target.cpp - What a vendor's chips add to layout assignment --------===//
 
 #include "laneflow/TileLayout/Target.h"
+#include "laneflow/TileLayout/Conversion.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -23,6 +26,27 @@ Target::getNaturalLayouts(MLIRContext *context, ArrayRef<int64_t> shape,
   SmallVector<Dim, 4> dims = llvm::map_to_vector<4>(shape, Dim::whole);
   placeLanes(dims, elementBits, workgroup);
   return addSubgroups(context, dims, workgroup.subgroups, whole, limit);
+}
+
+/// One message for each run of a lane.
+Cost Target::getAccessCost(const Transfer &transfer, Layout layout,
+                           const Workgroup &) const {
+  constexpr int64_t kLineBytes = 64;
+  return layout.getNumRegisters() / transfer.getRun(layout) *
+         (cost::kMessage +
+          transfer.countSegments(layout, kLineBytes) * cost::kLine);
+}
+
+SmallVector<Layout> Target::suggestLayouts(const Transfer &transfer, Layout,
+                                           const Workgroup &workgroup) const {
+  SmallVector<int64_t, 4> order = transfer.getOrder();
+  return llvm::map_to_vector<6>(
+      getNaturalLayouts(transfer.op.getContext(),
+                        applyPermutation(transfer.shape, order),
+                        int(transfer.elementBytes * 8), workgroup),
+      [&](Layout layout) {
+        return layout.permute(invertPermutationVector(order));
+      });
 }
 
 bool Target::accessesSharedMemory(Operation *op) const {

@@ -140,7 +140,7 @@ static SmallVector<int64_t> getReducedDims(vector::ReductionOp) { return {0}; }
 
 /// A lane folds its registers, then lanes combine by shuffles, and then
 /// subgroups through shared memory.
-static Cost getReductionCost(Layout source, ArrayRef<int64_t> reduced) {
+Cost tile::getReductionCost(Layout source, ArrayRef<int64_t> reduced) {
   int64_t results = source.getNumRegisters(), lanes = 1, subgroups = 1;
   for (int64_t number : reduced) {
     const Dim &dim = source.getDims()[number];

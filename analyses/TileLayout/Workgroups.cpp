@@ -17,17 +17,21 @@ static void addClaim(Operation *op, Claim &all) {
   all = {std::max(all.kind, own.kind), own.vendor ? own.vendor : all.vendor};
 }
 
+bool tile::isMarked(const FlowGraph &graph) {
+  return llvm::any_of(graph.getUnits(), [](Operation *unit) {
+    return unit->hasAttr(kTileKernelName);
+  });
+}
+
 Claim tile::getClaim(const FlowGraph &graph) {
   Claim all;
-  for (Operation *unit : graph.getUnits())
-    if (unit->hasAttr(kTileKernelName))
-      all.kind = Claim::Tiles;
   for (Operation *op : graph.getOperations())
     addClaim(op, all);
   for (const Junction &junction : graph.getJunctions())
     if (auto type = dyn_cast<TileType>(junction.getType()))
       all = {std::max(all.kind, Claim::Tiles), type.getVendor()};
-  return all;
+  return all.kind != Claim::Lanes && isMarked(graph) ? Claim{Claim::Tiles}
+                                                     : all;
 }
 
 /// Before outlining, each launch of a host function counts for itself.
@@ -120,15 +124,17 @@ static FailureOr<int64_t> countSubgroups(Operation *kernel, const Chip &chip,
 
 /// Dividing tiles among subgroups that already work on different ones would
 /// leave most of each tile undone.
-static LogicalResult checkUniform(Operation *scope) {
-  WalkResult result = scope->walk([](Operation *op) {
+static LogicalResult checkUniform(Operation *scope, bool isMarked) {
+  WalkResult result = scope->walk([&](Operation *op) {
     if (!readsThreadId(op))
       return WalkResult::advance();
     emitError(op->getLoc())
         << "'" << op->getName()
         << "' makes subgroups act differently, but the tiles here belong to "
-           "the whole workgroup; if the kernel splits its work among "
-           "subgroups itself, use op-level=subgroup";
+           "the whole workgroup; "
+        << (isMarked ? "compute with vector.step on whole tiles instead"
+                     : "if the kernel splits its work among subgroups itself, "
+                       "use op-level=subgroup");
     return WalkResult::interrupt();
   });
   return failure(result.wasInterrupted());
@@ -141,6 +147,7 @@ FailureOr<Workgroups> Workgroups::find(const FlowGraph &graph,
   MLIRContext *context = graph.getUnits().front()->getContext();
   auto *dialect = context->getLoadedDialect<LayoutDialect>();
   Workgroups result;
+  bool marked = isMarked(graph);
 
   auto add = [&](Operation *scope) -> LogicalResult {
     FailureOr<const Chip *> chip = resolveChip(scope, chipName);
@@ -169,7 +176,7 @@ FailureOr<Workgroups> Workgroups::find(const FlowGraph &graph,
     int subgroups = *count ? *count : std::max<int64_t>(writtenCount, 1);
     result.scopes[scope] = {*chip, subgroups, &dialect->getMemo(),
                             &dialect->getTarget((*chip)->vendor)};
-    return subgroups > 1 ? checkUniform(scope) : success();
+    return subgroups > 1 || marked ? checkUniform(scope, marked) : success();
   };
 
   for (Operation *unit : calls.sortTopDown(graph.getUnits())) {
@@ -204,11 +211,8 @@ FailureOr<Workgroups> Workgroups::findAnnotated(const FlowGraph &graph,
   if (failed(target))
     return failure();
   int64_t count = surveyWrittenLayouts(graph, (*target)->getNotation()).second;
-  bool isMarked = llvm::any_of(graph.getUnits(), [](Operation *unit) {
-    return unit->hasAttr(kTileKernelName);
-  });
   return find(graph, chip,
-              count || isMarked ? OpLevel::Workgroup : OpLevel::Subgroup,
+              count || isMarked(graph) ? OpLevel::Workgroup : OpLevel::Subgroup,
               count);
 }
 

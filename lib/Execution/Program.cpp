@@ -4,6 +4,7 @@
 #include "Entry.h"
 #include "Jit.h"
 #include "Reference/Reference.h"
+#include "Threads/SharedSize.h"
 #include "Tolerances.h"
 #include "laneflow/Lowering/Host.h"
 #include "laneflow/Runtime/Runtime.h"
@@ -58,6 +59,7 @@ static LogicalResult prepareReference(ModuleOp module,
       })))
     return failure();
   for (auto kernels : module.getOps<gpu::GPUModuleOp>()) {
+    kernels->setAttr(kUnlimitedName, UnitAttr::get(module.getContext()));
     tile::TileCode tileCode(kernels);
     isolateCopies(kernels, tileCode);
     auto isTileCode = [&](Operation *function) {
@@ -104,7 +106,7 @@ std::unique_ptr<Program> Program::build(ModuleOp source,
     return nullptr;
   std::unique_ptr<Program> program(new Program(function->getLoc()));
   program->type = function->getFunctionType();
-  program->tolerances = deriveTolerances(*function);
+  program->tolerances = deriveTolerances(*function, options.lowering.allowTF32);
   StringAttr name = function->getNameAttr();
   for (Type each : llvm::concat<const Type>(program->type.getInputs(),
                                             program->type.getResults())) {

@@ -63,7 +63,7 @@ static bool rounds(Operation *op) {
 namespace {
 class Derivation {
 public:
-  explicit Derivation(Operation *root);
+  Derivation(Operation *root, bool allowTF32);
 
   /// Of a value, or of what a memref holds.
   double get(Value value);
@@ -192,7 +192,7 @@ void Derivation::spread(Node start, double tolerance) {
 
 static bool tracksAll(Type) { return true; }
 
-Derivation::Derivation(Operation *root)
+Derivation::Derivation(Operation *root, bool allowTF32)
     : buffers(root), calls(root, tracksAll),
       graph(calls, calls.getUnits(), tracksAll) {
   for (const Junction &junction : graph.getJunctions())
@@ -218,6 +218,11 @@ Derivation::Derivation(Operation *root)
     for (Type type : isa<linalg::SoftmaxOp>(op) ? TypeRange(op->getOperands())
                                                 : TypeRange(op->getResults()))
       spread(op, getTolerance(type));
+    if (auto product = dyn_cast<vector::ContractionOp>(op)) {
+      Type factor = product.getLhsType().getElementType();
+      if (factor.isTF32() || (factor.isF32() && allowTF32))
+        spread(op, getTolerance(Builder(op).getTF32Type()));
+    }
   });
 }
 
@@ -233,8 +238,9 @@ double Derivation::get(Value value) {
   return tolerance;
 }
 
-SmallVector<double> laneflow::deriveTolerances(func::FuncOp entry) {
-  Derivation derivation(entry->getParentOp());
+SmallVector<double> laneflow::deriveTolerances(func::FuncOp entry,
+                                               bool allowTF32) {
+  Derivation derivation(entry->getParentOp(), allowTF32);
   // Ops of other dialects may round too, as may a device's math library.
   auto getFloor = [](Type type) {
     FloatType real = getFloatType(type);

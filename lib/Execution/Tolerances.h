@@ -9,7 +9,7 @@ namespace mlir::laneflow {
 
 /// For each argument and then each result, the relative tolerance of the
 /// coarsest rounding that can reach it.
-SmallVector<double> deriveTolerances(func::FuncOp entry);
+SmallVector<double> deriveTolerances(func::FuncOp entry, bool allowTF32);
 
 } // namespace mlir::laneflow
 

@@ -20,7 +20,11 @@ laneflow_library(Lowering
   Loops/LoopsToLaunch.cpp
   Loops/Partials.cpp
   Nvidia/Identifiers.cpp
+  Nvidia/Fetches.cpp
+  Nvidia/Mma.cpp
   Nvidia/Nvgpu.cpp
+  Nvidia/NvidiaDistribution.cpp
+  Nvidia/StagedTile.cpp
   Nvidia/TensorMapParameters.cpp
   Threads/ConvertDeviceCode.cpp
   Threads/DeviceMemory.cpp
@@ -33,22 +37,34 @@ laneflow_library(Lowering
   Threads/Expansions.cpp
   Threads/Extents.cpp
   Threads/NarrowIndices.cpp
+  Threads/Prediction.cpp
   Threads/SharedSize.cpp
   Threads/Threads.cpp
   Threads/UniformCode.cpp
+  Tiles/Contractions.cpp
   Tiles/Conversions.cpp
   Tiles/DistributeTiles.cpp
   Tiles/Distribution.cpp
   Tiles/Elements.cpp
+  Tiles/Masks.cpp
+  Tiles/Pool.cpp
+  Tiles/PrepareTiles.cpp
   Tiles/Reductions.cpp
+  Tiles/Sinking.cpp
+  Tiles/StageTiles.cpp
+  Tiles/Staging.cpp
+  Tiles/Surface.cpp
+  Tiles/Transfers.cpp
   Tiles/VectorOps.cpp
   Xe/BackEnd.cpp
   Xe/BlockIO.cpp
   Xe/Dpas.cpp
+  Xe/Neutral.cpp
   Xe/OpenCLBuiltins.cpp
   Xe/Requests.cpp
   Xe/Scattered.cpp
   Xe/SpirV.cpp
+  Xe/Transfers.cpp
   Xe/WideAtomics.cpp
   Xe/XeDistribution.cpp
   LINKS LaneflowLoopMapping LaneflowSharedLayout LaneflowTileLayout)

@@ -31,8 +31,10 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   if (options.mergeModules)
     pm.addPass(createMergeGPUModules());
   pm.addPass(createSetTarget(target));
+  pm.addPass(createPrepareTiles({options.allowTF32}));
   pm.addPass(createAssignLayouts({tile::kAllFields, options.opLevel},
                                  options.findings));
+  pm.addPass(createStageTiles({options.stages}, options.findings));
 }
 
 void laneflow::buildDevicePipeline(OpPassManager &pm) {
@@ -54,8 +56,11 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       llvm::cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
   Option<bool> reassociate{*this, "reassociate",
                            llvm::cl::desc("As for laneflow-map-loops")};
-  Option<unsigned> stages{*this, "stages",
-                          llvm::cl::desc("As for laneflow-copy-to-tma")};
+  Option<unsigned> stages{
+      *this, "stages",
+      llvm::cl::desc("As for laneflow-copy-to-tma and laneflow-stage-tiles")};
+  Option<bool> allowTF32{*this, "allow-tf32",
+                         llvm::cl::desc("As for laneflow-prepare-tiles")};
   Option<tile::OpLevel> opLevel{
       *this, "op-level", llvm::cl::desc("As for laneflow-assign-layouts"),
       llvm::cl::init(tile::OpLevel::Workgroup), tile::getOpLevelValues()};
@@ -66,9 +71,11 @@ static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
   PassPipelineRegistration<PipelineOptions>(
       name, summary,
       [vendor](OpPassManager &pm, const PipelineOptions &options) {
-        buildInferencePipeline(pm, {options.chip, vendor, options.policy,
-                                    options.opLevel, options.reassociate,
-                                    options.stages});
+        LoweringOptions lowering{options.chip,        vendor,
+                                 options.policy,      options.opLevel,
+                                 options.reassociate, options.stages};
+        lowering.allowTF32 = options.allowTF32;
+        buildInferencePipeline(pm, lowering);
         buildDevicePipeline(pm);
         if (options.format != "none")
           pm.addPass(createEmitBinary({options.format}));

@@ -19,23 +19,32 @@ static Sizes getSizes(std::optional<ArrayRef<int32_t>> known) {
   return known ? Sizes{(*known)[0], (*known)[1], (*known)[2]} : Sizes();
 }
 
-Explanation::Explanation(ModuleOp module, Findings findings)
+Explanation::Explanation(ModuleOp module, Findings findings,
+                         function_ref<void(Operation *, Launch &)> measure)
     : findings(std::move(findings)) {
-  DenseSet<Attribute> launched;
+  DenseSet<Operation *> launched;
+  auto add = [&](Operation *kernel, Launch launch) {
+    if (kernel && measure)
+      measure(kernel, launch);
+    launches.push_back(std::move(launch));
+  };
+  SymbolTableCollection symbols;
   module.walk([&](gpu::LaunchFuncOp launch) {
-    launched.insert(launch.getKernel());
-    launches.push_back({launch.getKernelName().str(),
-                        getSizes(launch.getGridSizeOperandValues()),
-                        getSizes(launch.getBlockSizeOperandValues())});
+    Operation *kernel = symbols.lookupSymbolIn(module, launch.getKernel());
+    launched.insert(kernel);
+    Value size = launch.getDynamicSharedMemorySize();
+    int64_t dynamic = size ? getConstantIntValue(size).value_or(0) : 0;
+    add(kernel,
+        {launch.getKernelName().str(),
+         getSizes(launch.getGridSizeOperandValues()),
+         getSizes(launch.getBlockSizeOperandValues()), dynamic, dynamic});
   });
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
     for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
-      if (kernel.isKernel() &&
-          !launched.contains(SymbolRefAttr::get(kernels.getNameAttr(),
-                                                SymbolRefAttr::get(kernel))))
-        launches.push_back({kernel.getName().str(),
-                            getSizes(kernel.getKnownGridSize()),
-                            getSizes(kernel.getKnownBlockSize())});
+      if (kernel.isKernel() && !launched.contains(kernel))
+        add(kernel,
+            {kernel.getName().str(), getSizes(kernel.getKnownGridSize()),
+             getSizes(kernel.getKnownBlockSize())});
 }
 
 static std::optional<unsigned> getLine(const Finding &finding) {
@@ -73,8 +82,13 @@ std::string Explanation::Launch::str() const {
                                           }),
                       "x");
   };
-  return "launch @" + kernel + ": grid " + join(grid) + ", block " +
-         join(block);
+  std::string text =
+      "launch @" + kernel + ": grid " + join(grid) + ", block " + join(block);
+  if (sharedBytes != 0)
+    text += ", " + std::to_string(sharedBytes) + " bytes of shared memory";
+  if (dynamicSharedBytes != 0)
+    text += ", " + std::to_string(dynamicSharedBytes) + " of them dynamic";
+  return text;
 }
 
 void Explanation::print(raw_ostream &os) const {
@@ -109,9 +123,13 @@ llvm::json::Object Explanation::toJson() const {
   };
   Array launchList;
   for (const Launch &launch : launches)
-    launchList.push_back(llvm::json::Object{{"kernel", text(launch.kernel)},
-                                            {"grid", Array(launch.grid)},
-                                            {"block", Array(launch.block)}});
+    launchList.push_back(
+        llvm::json::Object{{"kernel", text(launch.kernel)},
+                           {"grid", Array(launch.grid)},
+                           {"block", Array(launch.block)},
+                           {"shared_bytes", launch.sharedBytes},
+                           {"dynamic_shared_bytes", launch.dynamicSharedBytes},
+                           {"stages", launch.stages}});
 
   llvm::json::Object result{{"launches", std::move(launchList)},
                             {"optimal", findings.optimal}};

@@ -3,7 +3,6 @@
 "use strict";
 
 const ROW_HEIGHT = 22;
-const LANES = 16;
 const MAX_PIXELS = 2048;
 
 const byId = (id) => document.getElementById(id);
@@ -95,7 +94,7 @@ function describeOwner(tile, position) {
     return `${level} ${owner[level]}${others > 0 ? ` and ${others} more` : ""}`;
   };
   return `[${owner.element.join(", ")}]: ${describe("subgroup", tile.subgroups)}, ` +
-    `${describe("lane", LANES)}, register ${owner.register}`;
+    `${describe("lane", tile.lanes)}, register ${owner.register}`;
 }
 
 // A tile with more elements than pixels is sampled.

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 
 def main(generate):
-    """`generate(random)` returns a program and the driver's options for it."""
+    """`generate(random)` returns a program, and the driver's options for each run of it."""
     parser = argparse.ArgumentParser()
     parser.add_argument("folder")
     parser.add_argument("--first", type=int, default=0)
@@ -21,20 +21,23 @@ def main(generate):
     os.makedirs(args.folder, exist_ok=True)
 
     def passes(seed):
-        text, options = generate(random.Random(seed))
+        text, *runs = generate(random.Random(seed))
         path = f"{args.folder}/{seed}.mlir"
         with open(path, "w") as file:
-            file.write(f"// {' '.join(options)}\n{text}")
-        commands = [["laneflow", "check", path, *options]]
-        if args.spirv_val and options[1] in ("pvc", "bmg"):
-            binary = f"{args.folder}/{seed}.spv"
-            commands += [["laneflow", "compile", path, *options, "-o", binary]]
-            commands += [[args.spirv_val, binary]]
+            file.writelines(f"// {' '.join(options)}\n" for options in runs)
+            file.write(text)
+        commands = []
+        for options in runs:
+            commands += [["laneflow", "check", path, *options]]
+            if args.spirv_val and options[1] in ("pvc", "bmg"):
+                binary = f"{args.folder}/{seed}.spv"
+                commands += [["laneflow", "compile", path, *options, "-o", binary]]
+                commands += [[args.spirv_val, binary]]
         for command in commands:
             result = subprocess.run(command, capture_output=True, text=True)
             if result.returncode != 0:
                 lines = [line for line in result.stderr.splitlines() if "error" in line]
-                print(f"{path}: {(lines or [result.stderr[:200]])[0]}", flush=True)
+                print(*command[1:], (lines or [result.stderr[:200]])[0], flush=True)
                 return False
         for file in pathlib.Path(args.folder).glob(f"{seed}.*"):
             file.unlink()

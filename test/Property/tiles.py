@@ -337,7 +337,10 @@ def generate(random):
     sizes = f"known_block_size = array<i32: {threads}, 1, 1>, known_grid_size = array<i32: 1, 1, 1>"
     head = f"gpu.func @kernel({', '.join(program.parameters)}) kernel attributes {{{sizes}}} {{"
     lines = ["gpu.module @m {", *program.helpers, head, "%zero = gpu.block_id x", *program.lines, "gpu.return", "}}"]
-    return "\n".join(lines) + "\n", ["--target", random.choice(["pvc", "bmg"])]
+    runs = [["--target", random.choice(["pvc", "bmg"])]]
+    if threads % 32 == 0:
+        runs.append(["--target", random.choice(["sm_80", "sm_90"])])
+    return "\n".join(lines) + "\n", *runs
 
 
 if __name__ == "__main__":

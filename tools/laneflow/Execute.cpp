@@ -44,7 +44,10 @@ listCounts(const Counts &counts) {
           {"block_stores", counts.blockStores},
           {"block_prefetches", counts.blockPrefetches},
           {"tma_copies", counts.tmaCopies},
-          {"wgmma", counts.wgmma}};
+          {"wgmma", counts.wgmma},
+          {"mma", counts.mma},
+          {"ldmatrix", counts.ldmatrix},
+          {"async_copies", counts.asyncCopies}};
 }
 
 static void printJson(const CheckResult &result) {

@@ -2,6 +2,7 @@
 
 #include "Commands.h"
 #include "Output.h"
+#include "laneflow/Lowering/Resources.h"
 #include "laneflow/Report/Page.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -30,7 +31,16 @@ LogicalResult driver::explain(ModuleOp module, const SourceText &source,
   findings.optimal &= budgets.empty();
   llvm::append_range(findings.entries, budgets);
 
-  Explanation explanation(module, std::move(findings));
+  CallGraph calls(module, [](Type) { return false; });
+  auto measure = [&](Operation *op, Explanation::Launch &launch) {
+    auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
+    Resources own = kernel ? countResources(kernel, calls) : Resources();
+    launch.dynamicSharedBytes =
+        std::max(launch.dynamicSharedBytes, own.dynamicSharedBytes);
+    launch.sharedBytes = own.staticSharedBytes + launch.dynamicSharedBytes;
+    launch.stages = own.stages;
+  };
+  Explanation explanation(module, std::move(findings), measure);
   explanation.useNamesOf(source);
   explanation.narrow(options.value, options.line);
   if (explanation.findings.entries.empty() &&

@@ -42,10 +42,13 @@ struct CommandLine {
       cl::init(tile::OpLevel::Workgroup), tile::getOpLevelValues()};
   cl::opt<unsigned> stages{
       "stages", cl::sub(all),
-      cl::desc("Buffers for a TMA load in a loop; by default up to 3")};
+      cl::desc("Buffers for a load in a loop; by default up to 3")};
   cl::opt<bool> reassociate{
       "reassociate", cl::sub(all),
       cl::desc("Let sequential float reductions change their order")};
+  cl::opt<bool> allowTF32{
+      "allow-tf32", cl::sub(all),
+      cl::desc("Let contractions round f32 operands to tf32")};
 
   cl::opt<std::string> output{
       "o", cl::Required, cl::sub(compile), cl::value_desc("file"),
@@ -142,6 +145,7 @@ static LogicalResult dispatch(const CommandLine &options) {
   LoweringOptions lowering{options.target,      std::nullopt,
                            options.policy,      options.opLevel,
                            options.reassociate, options.stages};
+  lowering.allowTF32 = options.allowTF32;
   if (options.compile)
     return compile(*module, lowering, options.output, options.grid);
   if (options.explain)

@@ -3,10 +3,11 @@
 #include "AnchorRules.h"
 #include "Forms.h"
 #include "Rules.h"
-#include "laneflow/TileLayout/Distributions.h"
+#include "laneflow/TileLayout/Contraction.h"
 #include "laneflow/TileLayout/Space.h"
 #include "laneflow/TileLayout/Xe/Attributes.h"
 #include "laneflow/TileLayout/Xe/BlockAccess.h"
+#include "laneflow/TileLayout/Xe/Target.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -25,19 +26,6 @@ static Cost getGatherCost(Layout layout, int elementBits) {
   int64_t lines = layout.getNumOwners(&Dim::lane) / across.count *
                   llvm::divideCeil(across.getPeriod() * elementBits, 8 * 64);
   return layout.getNumRegisters() * (cost::kMessage + lines * cost::kLine);
-}
-
-/// Nothing if block instructions cannot move the tile.
-static std::optional<Cost> getBlockCost(Layout layout, int elementBits,
-                                        BlockKind kind) {
-  Cost total = 0;
-  for (const auto &[shape, row, column] :
-       coverWithBlocks(layout, elementBits, kind)) {
-    int bits = shape.width * shape.count * shape.unitBits;
-    total += cost::kMessage +
-             shape.height * llvm::divideCeil(bits, 8 * 64) * cost::kLine;
-  }
-  return total ? std::optional(total) : std::nullopt;
 }
 
 static bool mayUseBlocks(Value descriptor) {
@@ -251,87 +239,37 @@ struct ConvertRule : XeRule<ConvertRule<OpT>, OpT> {
 // Matrix products
 //===----------------------------------------------------------------------===//
 
-/// Subgroups split M and N, and each runs all of K. The instruction fixes the
-/// lanes. So a configuration is a split of the result.
-class Product {
-public:
-  explicit Product(xegpu::DpasOp op)
-      : op(op), m(op.getResultType().getDimSize(0)),
-        n(op.getResultType().getDimSize(1)), k(op.getLhsType().getDimSize(1)),
-        inst(*getDpasShape(op.getLhsType().getElementType(),
-                           op.getResultType().getElementType())),
-        minRows(kSubgroupSize / inst.lanesPerRowOfA) {}
-
-  bool isWhole() const {
-    return m % minRows == 0 && n % kSubgroupSize == 0 && k % inst.depth == 0;
-  }
-
-  void offer(int subgroups, Configs &configs) const {
-    for (ArrayRef<Split> cut : cutAmongSubgroups(
-             {m, n}, {std::gcd(m, DpasShape::kMaxRows), kSubgroupSize},
-             subgroups))
-      add(cut[0], cut[1], DpasShape::kMaxRows, configs);
-  }
-
-  void adapt(int subgroups, unsigned port, Layout layout,
-             Configs &configs) const {
-    std::array dims = {Dim::whole(m), Dim::whole(n)};
-    int32_t rows = DpasShape::kMaxRows;
-    if (port != 1) {
-      dims[0].subgroup = layout.getDims()[0].subgroup;
-      if (layout.getDims()[0].inst % minRows == 0)
-        rows = std::gcd(rows, layout.getDims()[0].inst);
-    }
-    if (port != 0)
-      dims[1].subgroup = layout.getDims()[1].subgroup;
-    if (port == 0)
-      useSpareIds(dims, 1, &Dim::subgroup, subgroups, kSubgroupSize);
-    if (port == 1)
-      useSpareIds(dims, 0, &Dim::subgroup, subgroups, std::gcd(m, rows));
-    add(dims[0].subgroup, dims[1].subgroup, rows, configs);
-  }
-
-private:
-  void add(Split down, Split across, int32_t maxRows, Configs &configs) const {
-    int32_t rows = std::gcd(down.data, maxRows);
-    Dim dimM{m, down, {}, rows};
-    Dim dimN{n, across, {kSubgroupSize, 1, 1}, kSubgroupSize};
-    Dim rowsOfA{m, down, {minRows, 1, inst.lanesPerRowOfA}, rows};
-    Dim depthOfA{k, {}, {inst.lanesPerRowOfA, inst.packingOfA, 1}, inst.depth};
-    Dim depthOfB{k, {}, {1, inst.packingOfB, 1}, inst.depth};
-
-    MLIRContext *context = op.getContext();
-    Layout a = Layout::make(context, {rowsOfA, depthOfA});
-    Layout b = Layout::make(context, {depthOfB, dimN});
-    Layout c = Layout::make(context, {dimM, dimN});
-    if (!a || !b || !c)
-      return;
+/// Asks the rule of all contractions. B may be packed, and C may be missing.
+void askContraction(xegpu::DpasOp op, Configs &configs,
+                    function_ref<void(const Contraction &)> ask) {
+  size_t first = configs.size();
+  ask(Contraction(op.getContext(), op.getResultType().getDimSize(0),
+                  op.getResultType().getDimSize(1),
+                  op.getLhsType().getDimSize(1),
+                  *getTarget().getProduct(op.getLhsType().getElementType())));
+  for (Config &config : llvm::drop_begin(configs, first)) {
     if (op.getRhsType().getRank() == 3)
-      b = b.remap({-1, 1, -1}, op.getRhsType().getShape());
-    Config config{{a, b, c},
-                  c.getNumRegisters() / rows * (k / inst.depth) *
-                      cost::kProduct};
-    if (op.hasAcc())
-      config.layouts.push_back(c);
-    configs.push_back(std::move(config));
+      config.layouts[1] =
+          config.layouts[1].remap({-1, 1, -1}, op.getRhsType().getShape());
+    if (!op.hasAcc())
+      config.layouts.pop_back();
   }
-
-  mutable xegpu::DpasOp op;
-  int32_t m, n, k;
-  DpasShape inst;
-  int32_t minRows;
-};
+}
 
 template <typename OpT>
 struct DpasRule : XeRule<DpasRule<OpT>, OpT> {
   void adapt(Operation *op, const Workgroup &workgroup, unsigned port,
              Layout layout, Configs &configs) const {
-    Product(cast<OpT>(op)).adapt(workgroup.subgroups, port, layout, configs);
+    askContraction(cast<OpT>(op), configs, [&](const Contraction &product) {
+      product.adapt(workgroup, port, layout, configs);
+    });
   }
 
   void offer(Operation *op, const Workgroup &workgroup,
              Configs &configs) const {
-    Product(cast<OpT>(op)).offer(workgroup.subgroups, configs);
+    askContraction(cast<OpT>(op), configs, [&](const Contraction &product) {
+      product.offer(workgroup, configs);
+    });
   }
 
   std::optional<Variant> getVariant(Operation *) const { return Variant(); }
@@ -345,13 +283,19 @@ struct DpasRule : XeRule<DpasRule<OpT>, OpT> {
              << op.getRhsType() << " to " << op.getResultType()
              << " is not available on " << workgroup.chip->name << "; ";
     };
+    if (!workgroup.chip->isIntel())
+      return refuse() << "run --laneflow-prepare-tiles first";
     std::optional<DpasShape> inst = getDpasShape(
         op.getLhsType().getElementType(), op.getResultType().getElementType());
     if (!inst)
       return refuse() << "it takes f16, bf16 and tf32 to f32, f16 to f16, bf16 "
                          "to bf16, and i8 to i32";
     if (op.getLhsType().getRank() != 2 || op.getResultType().getRank() != 2 ||
-        !Product(op).isWhole())
+        op.getResultType().getDimSize(0) %
+                (kSubgroupSize / inst->lanesPerRowOfA) !=
+            0 ||
+        op.getResultType().getDimSize(1) % kSubgroupSize != 0 ||
+        op.getLhsType().getDimSize(1) % inst->depth != 0)
       return refuse() << "pad it to matrices with N a multiple of 16, K of "
                       << inst->depth << " and M of "
                       << kSubgroupSize / inst->lanesPerRowOfA;

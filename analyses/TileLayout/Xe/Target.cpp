@@ -5,6 +5,7 @@
 #include "laneflow/Target/XeInstructions.h"
 #include "laneflow/TileLayout/Conversion.h"
 #include "laneflow/TileLayout/Xe/Annotations.h"
+#include "laneflow/TileLayout/Xe/BlockAccess.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -12,15 +13,23 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::xe;
 
-bool xe::isConvertible(VectorType type) {
+/// `xegpu.convert_layout` takes neither indices nor floats of 8 bits.
+static VectorType getCarrier(VectorType type) {
   Type element = type.getElementType();
+  return element.isIndex() || element.isFloat(8)
+             ? type.clone(
+                   IntegerType::get(type.getContext(), getStorageBits(element)))
+             : type;
+}
+
+bool xe::isConvertible(VectorType type) {
+  Type element = getCarrier(type).getElementType();
   bool isCommonInteger = element.isInteger() &&
                          llvm::is_contained({1U, 8U, 16U, 32U, 64U},
                                             element.getIntOrFloatBitWidth());
   return type.getRank() <= 6 &&
-         (isCommonInteger ||
-          isa<IndexType, Float16Type, BFloat16Type, FloatTF32Type, Float32Type,
-              Float64Type>(element));
+         (isCommonInteger || isa<Float16Type, BFloat16Type, FloatTF32Type,
+                                 Float32Type, Float64Type>(element));
 }
 
 Cost xe::getPressureCost(Layout layout, int elementBits, int subgroups) {
@@ -32,16 +41,17 @@ Cost xe::getPressureCost(Layout layout, int elementBits, int subgroups) {
 
 static Value convertVector(OpBuilder &builder, Value tile, LayoutAttr from,
                            LayoutAttr to) {
-  // xegpu.convert_layout does not take indices.
   auto type = cast<VectorType>(tile.getType());
-  VectorType carrier =
-      type.getElementType().isIndex() ? type.clone(builder.getI64Type()) : type;
+  VectorType carrier = getCarrier(type);
   auto castTo = [&](VectorType target, Value value,
                     LayoutAttr layout) -> Value {
     if (carrier == type)
       return value;
     Operation *op =
-        arith::IndexCastOp::create(builder, tile.getLoc(), target, value);
+        type.getElementType().isIndex()
+            ? arith::IndexCastOp::create(builder, tile.getLoc(), target, value)
+                  .getOperation()
+            : arith::BitcastOp::create(builder, tile.getLoc(), target, value);
     op->setAttr(getResultLayoutName(op->getResult(0)), layout);
     return op->getResult(0);
   };
@@ -58,6 +68,20 @@ static Value castDescriptor(OpBuilder &builder, Value tile, LayoutAttr to) {
   if (!type.getLayout())
     op->setAttr(getResultLayoutName(op->getResult(0)), to);
   return op->getResult(0);
+}
+
+static std::optional<Cost> getPlanesCost(const Transfer &transfer,
+                                         Layout layout) {
+  SmallVector<int64_t, 2> dims = getPlane(transfer, layout);
+  if (dims.empty())
+    return std::nullopt;
+  Layout plane = layout.select(dims);
+  std::optional<Cost> each =
+      getBlockCost(plane, int(transfer.elementBytes * 8),
+                   transfer.writes ? BlockKind::Store : BlockKind::Load);
+  if (!each)
+    return std::nullopt;
+  return *each * (layout.getNumRegisters() / plane.getNumRegisters());
 }
 
 namespace {
@@ -123,6 +147,46 @@ class XeTarget : public Target {
   Cost getPressureCost(Layout layout, int elementBits,
                        const Workgroup &workgroup) const override {
     return xe::getPressureCost(layout, elementBits, workgroup.subgroups);
+  }
+
+  int64_t getNumRegisters(const Workgroup &workgroup) const override {
+    return getRegisterCount(workgroup.subgroups);
+  }
+
+  /// Floats of 8 bits lie in lanes as bytes do, and take two dpas on halves.
+  std::optional<ProductInstruction> getProduct(Type operand) const override {
+    Builder b(operand.getContext());
+    bool isWidened = isa<Float8E4M3FNType, Float8E5M2Type>(operand);
+    Type taken = isWidened ? b.getI8Type() : operand;
+    std::optional<DpasShape> dpas = getDpasShape(
+        taken, taken.isInteger() ? Type(b.getI32Type()) : b.getF32Type());
+    if (!dpas)
+      return std::nullopt;
+    int32_t rows = kSubgroupSize / dpas->lanesPerRowOfA;
+    Split columns{kSubgroupSize, 1, 1};
+    return ProductInstruction{DpasShape::kMaxRows,
+                              kSubgroupSize,
+                              dpas->depth,
+                              {{rows, 1, dpas->lanesPerRowOfA},
+                               {dpas->lanesPerRowOfA, dpas->packingOfA, 1}},
+                              {{1, dpas->packingOfB, 1}, columns},
+                              {{}, columns},
+                              cost::kProduct * (isWidened ? 2 : 1),
+                              rows};
+  }
+
+  Cost getAccessCost(const Transfer &transfer, Layout layout,
+                     const Workgroup &workgroup) const override {
+    return getPlanesCost(transfer, layout)
+        .value_or(Target::getAccessCost(transfer, layout, workgroup));
+  }
+
+  SmallVector<Layout>
+  suggestLayouts(const Transfer &transfer, Layout wanted,
+                 const Workgroup &workgroup) const override {
+    if (wanted && getPlanesCost(transfer, wanted))
+      return {};
+    return Target::suggestLayouts(transfer, wanted, workgroup);
   }
 
   bool accessesSharedMemory(Operation *op) const override {

@@ -21,6 +21,7 @@ struct Counts {
   int64_t shuffles = 0, barriers = 0, dpas = 0;
   int64_t blockLoads = 0, blockStores = 0, blockPrefetches = 0;
   int64_t tmaCopies = 0, wgmma = 0;
+  int64_t mma = 0, ldmatrix = 0, asyncCopies = 0;
 };
 
 struct LaunchRecord {

@@ -15,12 +15,14 @@
 #ifndef LANEFLOW_LOWERING_DISTRIBUTION_H
 #define LANEFLOW_LOWERING_DISTRIBUTION_H
 
-#include "laneflow/Rewrite/IndexBuilder.h"
+#include "laneflow/Dataflow/Divisibility.h"
+#include "laneflow/Lowering/Surface.h"
 #include "laneflow/TileLayout/Workgroups.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::laneflow::tile {
+class Contraction;
 class Distribution;
 } // namespace mlir::laneflow::tile
 
@@ -32,6 +34,27 @@ namespace mlir::laneflow::tile {
 void registerDistributionRules(DialectRegistry &registry);
 
 using Registers = SmallVector<Value>;
+
+/// A lane's registers of a matrix, which form a matrix themselves.
+struct Matrix {
+  Value &operator()(int64_t row, int64_t column) {
+    return values[row * columns + column];
+  }
+
+  int64_t rows, columns;
+  Registers values;
+};
+
+/// Matrices in the fragments of a `ProductInstruction`.
+struct Product {
+  Matrix a, b, sums;
+  /// Those of A and B. Integers come signless, and tf32 as f32.
+  std::array<Type, 2> types;
+  int64_t interleave = 1;
+  /// Whether all of A and B are in registers already, so that each sum may run
+  /// through K by itself.
+  bool isLoaded = false;
+};
 
 class Distribution {
 public:
@@ -92,6 +115,19 @@ public:
   Value loadIf(Value condition, Index address, unsigned space, Type type);
   void store(Value value, Index address, unsigned space);
 
+  // Tiles in memory (Transfers.cpp).
+  LogicalResult distributeTransfer(VectorTransferOpInterface op);
+  /// Each lane goes to memory itself, with the widest accesses that fit. What
+  /// does not exist or is masked off reads as zero.
+  Registers readDirectly(const Surface &surface, Layout layout, Type element,
+                         ArrayRef<Value> mask = {});
+  /// The caller sees to it that only one of several replicas writes.
+  void writeDirectly(const Surface &surface, Layout layout,
+                     ArrayRef<Value> values, ArrayRef<Value> mask = {});
+
+  // Contractions.cpp
+  LogicalResult distributeContraction(vector::ContractionOp op);
+
   // Moving elements between threads (Conversions.cpp).
   FailureOr<Registers> convert(ArrayRef<Value> source, Layout from, Layout to);
   FailureOr<Registers> convertInSharedMemory(ArrayRef<Value> source,
@@ -111,8 +147,30 @@ protected:
     return std::nullopt;
   }
 
+  /// For a transfer that is not irregular. The padding is zero.
+  virtual Registers read(const Transfer &transfer, Layout layout);
+  virtual void write(const Transfer &transfer, Layout layout,
+                     ArrayRef<Value> values);
+  /// Adds the product to the sums with the target's instruction, by default
+  /// all sums together step by step along K. It notes each instruction in
+  /// `products`.
+  virtual LogicalResult multiply(Product &product);
+
+  /// `resolve` gives each value that the transfer takes, by default as it is.
+  Surface getSurface(const Transfer &transfer,
+                     function_ref<Value(Value)> resolve = nullptr);
+  Registers loadRun(Index address, unsigned space, Type element,
+                    int64_t length);
+  Value getZero(Type type);
+  /// The address of the shared memory that `laneflow-stage-tiles` has planned.
+  Index getPool();
+  Registers shuffleLanes(ArrayRef<Value> source, Layout from, Layout to);
+
   const FlowGraph &graph;
   const Workgroups &workgroups;
+  Divisibility divisibility{graph};
+  /// The ops that use up operands, and reads that do not declare themselves.
+  DenseSet<Operation *> products, reads;
   IndexBuilder b;
   /// Of the op that is being replaced.
   const Workgroup *workgroup = nullptr;
@@ -127,9 +185,25 @@ private:
   void distributeElementwise(Operation *op);
   LogicalResult distributeWhole(Operation *op);
 
+  // Transfers.cpp
+  int64_t getMultiple(OpFoldResult value);
+  int64_t getAlignment(Value memref, ArrayRef<OpFoldResult> indices);
+
+  // Contractions.cpp
+  LogicalResult multiplyByInstructions(vector::ContractionOp op,
+                                       const Contraction &contraction);
+  LogicalResult multiplyByElements(vector::ContractionOp op,
+                                   const Contraction &contraction);
+
+  // Reductions.cpp
+  static Layout dropReduced(Layout layout, ArrayRef<int64_t> reduced);
+  /// Combines partial results, in `dropReduced`'s layout, over all threads.
+  LogicalResult combineAcross(Registers &partial, Layout layout,
+                              ArrayRef<int64_t> reduced,
+                              vector::CombiningKind kind);
+
   // Conversions.cpp
   Registers narrow(ArrayRef<Value> source, Layout from, Layout to);
-  Registers shuffleLanes(ArrayRef<Value> source, Layout from, Layout to);
   /// One side of an exchange: slot `base + slots[i]` for each register.
   struct Slots {
     Index base;
@@ -150,7 +224,9 @@ private:
   /// them.
   SmallVector<std::pair<OpOperand *, Value>> forwarded;
   SmallVector<UnrealizedConversionCastOp> placeholders;
-  /// The shared memory that all exchanges of the part reuse, and its uses.
+  /// The blocks with contractions.
+  llvm::SetVector<Block *> busyBlocks;
+  /// The shared memory that all exchanges outside the pool reuse, and its uses.
   int64_t scratchBytes = 0;
   std::optional<int64_t> freeSharedBytes;
   SmallVector<Operation *> scratchUses;

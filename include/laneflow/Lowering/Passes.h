@@ -18,6 +18,8 @@ namespace mlir::laneflow {
 /// The pass, adding the reasons of its decisions to `findings` if that is set.
 std::unique_ptr<Pass> createCopyToTma(CopyToTmaOptions options,
                                       Findings *findings);
+std::unique_ptr<Pass> createStageTiles(StageTilesOptions options,
+                                       Findings *findings);
 
 struct LoweringOptions {
   /// By default the chip that the module names.
@@ -30,6 +32,7 @@ struct LoweringOptions {
   bool mergeModules = false;
   /// If set, collects the reasons of every decision.
   Findings *findings = nullptr;
+  bool allowTF32 = false;
 };
 
 /// Replaces the tensors of host code by buffers, and `linalg.softmax` by

@@ -64,6 +64,33 @@ def LoopsToLaunch : Pass<"laneflow-loops-to-launch", "::mlir::ModuleOp"> {
                            "memref::MemRefDialect", "vector::VectorDialect"];
 }
 
+def PrepareTiles : Pass<"laneflow-prepare-tiles", "::mlir::ModuleOp"> {
+  let summary = "Bring tile code into the forms that have layout rules";
+  let description = [{
+    Removes `vector.mask` regions, turns vector loads and stores into transfers,
+    and notes on each contraction the narrower types that its operands fit. For
+    NVIDIA it turns XeGPU's products and block accesses into vector ops, and
+    drops the layouts that were written for Intel.
+  }];
+  let options = [
+    Option<"allowTF32", "allow-tf32", "bool", "false",
+           "Let contractions round f32 operands to tf32">
+  ];
+}
+
+def StageTiles : Pass<"laneflow-stage-tiles", "::mlir::ModuleOp"> {
+  let summary = "Plan the shared memory of tile code that has its layouts";
+  let description = [{
+    Decides which reads pass through shared memory, and how far they run ahead
+    of their loops. Buffers whose lives do not overlap share space. If the
+    total is too much to be static, launches get dynamic shared memory.
+  }];
+  let options = [
+    Option<"stages", "stages", "unsigned", "0",
+           "Buffers for a read in a loop; by default up to 3">
+  ];
+}
+
 def MergeGPUModules : Pass<"laneflow-merge-gpu-modules", "::mlir::ModuleOp"> {
   let summary = "Move all kernels into one gpu.module, to give one binary";
 }

@@ -14,13 +14,18 @@ struct Explanation {
     std::string kernel;
     /// Nothing for a size that is known only at run time.
     std::array<std::optional<int64_t>, 3> grid, block;
+    /// The shared memory of a block, and how much of that is dynamic.
+    int64_t sharedBytes = 0, dynamicSharedBytes = 0;
+    int64_t stages = 1;
 
     std::string str() const;
   };
 
   /// Takes the launches from `module`, whose kernels must be outlined. A kernel
-  /// that nothing launches counts with its known sizes.
-  Explanation(ModuleOp module, Findings findings);
+  /// that nothing launches counts with its known sizes. `measure` adds what
+  /// a kernel itself takes.
+  Explanation(ModuleOp module, Findings findings,
+              function_ref<void(Operation *, Launch &)> measure = nullptr);
 
   /// Calls values as their source does. The name that the IR prints moves to
   /// the detail `printed_as`.

@@ -23,6 +23,12 @@ struct Chip {
   /// Multiprocessors or Xe cores of the largest part.
   int64_t cores;
   bool hasTma;
+  /// The static and dynamic shared memory of a block together.
+  int64_t blockSharedBytes = sharedBytes;
+  /// The bytes that a tile kernel takes each buffer to start at a multiple of.
+  int64_t tileAlignment = 64;
+  /// Whether it converts and multiplies floats of 8 bits.
+  bool hasFp8 = false;
 
   bool isIntel() const { return vendor == Vendor::Intel; }
 };

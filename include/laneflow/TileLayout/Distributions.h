@@ -7,9 +7,17 @@
 
 namespace mlir::laneflow::tile {
 
+/// The largest divisor of `number` that is at most `limit`.
+int32_t getLargestDivisor(int64_t number, int32_t limit);
+
 /// Deals lanes out from the last dimension backwards, as many as divide each
 /// subgroup's share, or with `withinInst` each instruction's.
 void spreadLanes(MutableArrayRef<Dim> dims, bool withinInst, int32_t lanes);
+
+/// Deals runs of `run` elements of the last dimension to at most `across`
+/// lanes, and the other lanes to the dimensions before it.
+void spreadRuns(MutableArrayRef<Dim> dims, int32_t run, int32_t across,
+                int32_t lanes);
 
 /// Tiles of high rank have many cuts; those that split outer dimensions win.
 inline constexpr size_t kMaxCuts = 7;

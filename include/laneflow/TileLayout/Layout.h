@@ -61,6 +61,8 @@ struct Dim {
            lane.getPlace(laneId) * lane.data;
   }
   int32_t getRegisterOffset(int32_t number) const;
+  /// How many neighbouring elements a thread holds in a row.
+  int32_t getRun() const { return lane.count > 1 ? lane.data : subgroup.data; }
   /// The register of element `index`, in whichever thread holds it.
   int32_t getRegister(int32_t index) const;
 
@@ -119,6 +121,8 @@ public:
   /// reductions and slices are all of this form.
   Layout remap(ArrayRef<int64_t> from, ArrayRef<int64_t> shape) const;
   Layout permute(ArrayRef<int64_t> permutation) const;
+  /// The layout of just these dimensions.
+  Layout select(ArrayRef<int64_t> numbers) const;
 
   /// The same owners for the elements in row-major order, in another shape.
   Layout reshape(ArrayRef<int64_t> shape) const;

@@ -58,7 +58,7 @@ public:
   /// Offers stop flowing forward into an op or junction with this many choices.
   static constexpr size_t kForwardBudget = 16;
   /// Each sweep takes offers once around every loop.
-  static constexpr int kMaxSweeps = 3;
+  static constexpr int kMaxSweeps = 5;
 
   /// An op with its choices.
   struct Node {

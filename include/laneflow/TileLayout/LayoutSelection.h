@@ -13,6 +13,11 @@ namespace mlir::laneflow::tile {
 /// supplying each tile in every other layout that a user takes it in, all
 /// weighted by how often they run. A layout is supplied once however many users
 /// want it, by whichever is cheaper of converting and a recipe.
+///
+/// Of the arms of a branch only the dearest counts. A maximum does not split
+/// into tables, so a first selection on the sum finds those arms, and a second
+/// leaves the others just enough weight to break ties. The second stands unless
+/// it costs more.
 class LayoutSelection {
 public:
   /// One side of a tile's edge: an op's port or a junction.
@@ -85,6 +90,10 @@ private:
   };
   class EdgePricer;
 
+  void select();
+  SmallVector<Cost, 16> getOwnCosts(const LayoutAnalysis::Node &node);
+  Cost findCheapArms(DenseSet<Region *> &arms);
+  Cost discount(Cost cost, Region *region) const;
   void addNode(const LayoutAnalysis::Node &node);
   void addJunction(const Junction &junction);
   Cost getConversionWeight(Value tile);
@@ -100,6 +109,7 @@ private:
   CostGraph costs;
   Selection selection;
   bool isModelExact = true;
+  DenseSet<Region *> cheapArms;
   std::vector<Edge> edges;
   SmallVector<CostGraph::Variable, 32> nodeVariables;
   SmallVector<End, 2> junctionEnds;

@@ -5,11 +5,31 @@
 
 #include "laneflow/TileLayout/Distributions.h"
 #include "laneflow/TileLayout/Notation.h"
+#include "laneflow/TileLayout/Transfer.h"
 
 namespace mlir::laneflow::tile {
 
-/// The rest of a target is the layout rules of its anchors. This class itself
-/// serves any chip, without knowing its instructions.
+/// An instruction that adds the product of A, which is `m` by `k`, and B, which
+/// is `k` by `n`, to C.
+struct ProductInstruction {
+  /// How the lanes share a matrix.
+  struct Fragment {
+    Split rows, columns;
+  };
+
+  int32_t m, n, k;
+  Fragment a, b, c;
+  Cost cost;
+  /// The fewest rows that it can be cut down to.
+  int32_t leastRows = m;
+  /// How many instructions may take turns at the columns of B and C, so that a
+  /// lane has neighbouring ones.
+  int32_t maxInterleave = 1;
+};
+
+/// What a chip can do, and at what price. The rest of a target is the layout
+/// rules of the vendor's own ops. This class itself serves any chip, without
+/// knowing its instructions.
 class Target {
 public:
   virtual ~Target() = default;
@@ -28,6 +48,32 @@ public:
   /// The penalty for holding a tile that crowds the register file.
   virtual Cost getPressureCost(Layout layout, int elementBits,
                                const Workgroup &workgroup) const {
+    return 0;
+  }
+
+  /// The neighbouring elements that a lane takes where nothing else decides.
+  virtual int32_t getPreferredRun() const { return 1; }
+
+  /// The 32-bit registers of a lane; 0 if there is no limit.
+  virtual int64_t getNumRegisters(const Workgroup &workgroup) const {
+    return 0;
+  }
+
+  /// The instruction for operands of this type, which sums in f32 or i32.
+  virtual std::optional<ProductInstruction> getProduct(Type operand) const {
+    return std::nullopt;
+  }
+
+  virtual Cost getAccessCost(const Transfer &transfer, Layout layout,
+                             const Workgroup &workgroup) const;
+  /// The layouts that a read should offer beside `wanted`, because they cost
+  /// much less, or that a write asks for if `wanted` is null.
+  virtual SmallVector<Layout> suggestLayouts(const Transfer &transfer,
+                                             Layout wanted,
+                                             const Workgroup &workgroup) const;
+  /// The shared memory that a read should pass through; 0 for none.
+  virtual int64_t getStagedBytes(const Transfer &transfer, Layout layout,
+                                 const Workgroup &workgroup) const {
     return 0;
   }
 

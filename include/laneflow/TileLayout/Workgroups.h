@@ -14,9 +14,11 @@ enum class OpLevel : uint8_t { Workgroup, Subgroup };
 /// tiles.
 inline constexpr StringLiteral kTileKernelName = "laneflow.tile_kernel";
 
+bool isMarked(const FlowGraph &graph);
+
 /// The one place that decides what is tile code: a marked kernel with all that
 /// it calls, or code with ops that claim it. Otherwise vectors belong to single
-/// threads.
+/// threads. A marked kernel is no vendor's.
 Claim getClaim(const FlowGraph &graph);
 inline bool isTileCode(const FlowGraph &graph) {
   return getClaim(graph).kind == Claim::Tiles;

@@ -3,6 +3,7 @@
 #include "Reference.h"
 #include "Threads/Elements/NarrowFloats.h"
 #include "Tiles.h"
+#include "laneflow/TileLayout/Workgroups.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -41,9 +42,14 @@ static LogicalResult interpretFunction(FunctionOpInterface function) {
       for (Block &block : region)
         llvm::append_range(passed, block.getArguments());
     auto select = dyn_cast<arith::SelectOp>(op);
-    if (op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>() ||
-        isa<CallOpInterface, UnrealizedConversionCastOp>(op) ||
-        (select && !isa<VectorType>(select.getCondition().getType())))
+    if (isa<vector::MaskOp>(op->getParentOp()))
+      return;
+    if (isa<vector::MaskOp>(op))
+      ops.push_back(op);
+    else if (op->getNumRegions() != 0 ||
+             op->hasTrait<OpTrait::IsTerminator>() ||
+             isa<CallOpInterface, UnrealizedConversionCastOp>(op) ||
+             (select && !isa<VectorType>(select.getCondition().getType())))
       llvm::append_range(passed, op->getResults());
     else if (llvm::any_of(op->getOperandTypes(), getStandIn) ||
              llvm::any_of(op->getResultTypes(), getStandIn))
@@ -92,7 +98,8 @@ laneflow::computeOnWholeTiles(gpu::GPUModuleOp module,
       return failure();
     if (auto kernel = dyn_cast<gpu::GPUFuncOp>(*function);
         kernel && kernel.isKernel())
-      keepOneThread(kernel, perSubgroup);
+      keepOneThread(kernel,
+                    perSubgroup && !kernel->hasAttr(tile::kTileKernelName));
   }
   return success();
 }

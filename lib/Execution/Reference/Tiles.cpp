@@ -139,22 +139,30 @@ void TileInterpreter::interpretReduction(Operation *op,
   auto extents = llvm::map_to_vector(
       sorted, [&](int64_t dim) { return getTileShape(source)[dim]; });
   define(op->getResult(0), [&](const Point &kept) {
-    auto getTerm = [&](Value position) {
+    auto getPoint = [&](Value position) {
       Point point = kept;
       for (auto [dim, index] :
            llvm::zip(sorted, delinearize(position, extents)))
         point.insert(point.begin() + dim, index);
-      return at(source, point);
+      return point;
     };
-    return scf::ForOp::create(
-               *this, constant(init ? 0 : 1),
-               constant(llvm::product_of(extents)), constant(1),
-               init ? at(init, kept) : getTerm(constant(0)),
-               [&](OpBuilder &, Location loc, Value position, ValueRange sum) {
-                 scf::YieldOp::create(
-                     *this, vector::makeArithReduction(*this, loc, kind, sum[0],
-                                                       getTerm(position)));
-               })
+    // The loop carries the sum, and whether it has a term yet.
+    Point start = {init ? at(init, kept) : at(source, getPoint(constant(0))),
+                   arith::ConstantIntOp::create(*this, init ? 1 : 0, 1)};
+    auto add = [&](OpBuilder &, Location loc, Value position, ValueRange sum) {
+      Point point = getPoint(position);
+      Value term = at(source, point), counts = isEnabled(point);
+      Value next = arith::SelectOp::create(
+          *this, sum[1],
+          vector::makeArithReduction(*this, loc, kind, sum[0], term), term);
+      scf::YieldOp::create(
+          *this,
+          ValueRange{arith::SelectOp::create(*this, counts, next, sum[0]),
+                     arith::OrIOp::create(*this, counts, sum[1])});
+    };
+    return scf::ForOp::create(*this, constant(0),
+                              constant(llvm::product_of(extents)), constant(1),
+                              start, add)
         .getResult(0);
   });
 }
@@ -312,11 +320,27 @@ bool TileInterpreter::interpretVectorOp(Operation *any) {
           Value product = makeArithReduction(
               *this, getLoc(), CombiningKind::MUL,
               at(op.getLhs(), point.front()), at(op.getRhs(), point.back()));
-          return op.getAcc()
-                     ? makeArithReduction(*this, getLoc(), op.getKind(),
-                                          product, at(op.getAcc(), point))
-                     : product;
+          if (!op.getAcc())
+            return product;
+          Value init = at(op.getAcc(), point);
+          return createOrFold<arith::SelectOp>(
+              isEnabled(point),
+              makeArithReduction(*this, getLoc(), op.getKind(), product, init),
+              init);
         });
+      })
+      .Case([&](ContractionOp op) { interpretContraction(op); })
+      .Case([&](LoadOp op) {
+        isKnown =
+            interpretPlainAccess(op, op.getBase(), op.getIndices(), false);
+      })
+      .Case([&](StoreOp op) {
+        isKnown = interpretPlainAccess(op.getValueToStore(), op.getBase(),
+                                       op.getIndices(), true);
+      })
+      .Case([&](GatherOp op) { interpretGather(op); })
+      .Case([&](VectorTransferOpInterface op) {
+        isKnown = interpretTransfer(op);
       })
       .Default([&](Operation *) { isKnown = false; });
   return isKnown;
@@ -327,7 +351,7 @@ LogicalResult TileInterpreter::interpretOnVectors(Operation *op) {
   auto isForeign = [](Type type) {
     return getStandIn(type) && !isa<VectorType>(type);
   };
-  if (llvm::any_of(op->getOperandTypes(), isForeign) ||
+  if (enabled || llvm::any_of(op->getOperandTypes(), isForeign) ||
       llvm::any_of(op->getResultTypes(), isForeign))
     return mlir::emitError(op->getLoc())
            << "the reference has no model of '" << op->getName()
@@ -354,6 +378,8 @@ LogicalResult TileInterpreter::interpretOnVectors(Operation *op) {
 }
 
 LogicalResult TileInterpreter::interpret(Operation *op) {
+  if (auto region = dyn_cast<vector::MaskOp>(op))
+    return interpretMask(region);
   SplatElementsAttr splat;
   if (matchPattern(op, m_Constant(&splat)))
     define(op->getResult(0), [&](const Point &) {

@@ -11,6 +11,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/XeGPU/IR/XeGPU.h"
 #include "mlir/IR/Builders.h"
 
@@ -67,6 +68,16 @@ private:
   void interpretBitCast(Value result, Value source);
   LogicalResult interpretOnVectors(Operation *op);
 
+  // Transfers.cpp
+  /// Whether the `vector.mask` around the op lets this point through.
+  Value isEnabled(ValueRange point);
+  bool interpretTransfer(VectorTransferOpInterface op);
+  void interpretContraction(vector::ContractionOp op);
+  bool interpretPlainAccess(Value tile, Value memory, ValueRange start,
+                            bool writes);
+  void interpretGather(vector::GatherOp op);
+  LogicalResult interpretMask(vector::MaskOp op);
+
   // TileMemory.cpp
   bool interpretXeOp(Operation *op);
   Value getStart(Value memory);
@@ -84,6 +95,9 @@ private:
   void interpret(xegpu::CreateNdDescOp op);
   void interpret(xegpu::LoadNdOp op);
   void interpret(xegpu::DpasOp op);
+
+  /// Of the `vector.mask` around the op, if there is one.
+  Value enabled;
 };
 
 } // namespace mlir::laneflow::reference

@@ -44,6 +44,13 @@ Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
                         "waited for a wgmma that still reads there",
                         verb, address - buffer->begin),
           product);
+  if (const Site *copy =
+          buffer->isShared ? threadCopies.findWriter(address, bytes) : nullptr)
+    fault(site,
+          llvm::formatv("race in shared memory: this {0} at offset {1} has not "
+                        "waited for a cp.async",
+                        verb, address - buffer->begin),
+          copy);
   if (access == Access::RelaxedStore)
     return *buffer;
 
@@ -85,11 +92,20 @@ void Machine::access(Site &site, char *address) {
     proxies.note(site, address, site.bytes, site.access != Access::Read,
                  isShared ? Proxies::kShared : Proxies::kGlobal,
                  current->number);
-  if (uintptr_t(address) % site.alignment != 0)
+  checkAlignment(site, address, site.alignment);
+  count(site, address, site.bytes, isShared);
+}
+
+void Machine::checkAlignment(Site &site, const char *address,
+                             size_t alignment) {
+  if (uintptr_t(address) % alignment != 0)
     fault(site,
           llvm::formatv("misaligned access: the address is no multiple of {0}",
-                        site.alignment));
+                        alignment));
+}
 
+void Machine::count(Site &site, const char *address, size_t bytes,
+                    bool isShared) {
   if (!site.lastThread)
     touchedSites.push_back(&site);
   if (std::exchange(site.lastThread, current) != current)
@@ -103,10 +119,10 @@ void Machine::access(Site &site, char *address) {
   SmallVectorImpl<uint64_t> &units = site.requests[site.cursor++].units;
   unsigned shift = llvm::Log2_64(isShared ? kBankBytes : kSectorBytes);
   for (uint64_t unit = uintptr_t(address) >> shift;
-       unit <= (uintptr_t(address) + site.bytes - 1) >> shift; ++unit)
+       bytes != 0 && unit <= (uintptr_t(address) + bytes - 1) >> shift; ++unit)
     if (units.empty() || units.back() != unit)
       units.push_back(unit);
-  counts.sharedBytes += isShared ? site.bytes : 0;
+  counts.sharedBytes += isShared ? int64_t(bytes) : 0;
 }
 
 void Machine::countSectors(const char *address, size_t bytes) {
@@ -117,6 +133,14 @@ void Machine::countSectors(const char *address, size_t bytes) {
 
 /// A pass over shared memory serves one word from each bank (CUDA C++
 /// Programming Guide, "Shared Memory").
+int64_t sim::countConflicts(ArrayRef<uint64_t> words) {
+  std::array<int64_t, kBanks> banks{};
+  for (uint64_t word : words)
+    ++banks[word % kBanks];
+  return *llvm::max_element(banks) -
+         int64_t(llvm::divideCeil(words.size(), kBanks));
+}
+
 void Machine::countRequests() {
   for (Site *site : touchedSites) {
     for (auto &[units, isShared] :
@@ -125,14 +149,11 @@ void Machine::countRequests() {
       units.erase(llvm::unique(units), units.end());
       if (!isShared) {
         counts.globalSectors += int64_t(units.size());
-        ++counts.globalRequests;
+        counts.globalRequests += units.empty() ? 0 : 1;
         continue;
       }
-      std::array<int64_t, kBanks> words{};
-      for (uint64_t unit : units)
-        ++words[unit % kBanks];
-      counts.bankConflicts += *llvm::max_element(words) -
-                              int64_t(llvm::divideCeil(units.size(), kBanks));
+      counts.bankConflicts += countConflicts(units);
+      counts.asyncCopies += site->source ? 1 : 0;
     }
     site->numRequests = 0;
     site->lastThread = nullptr;

@@ -13,7 +13,9 @@
 #include "Memory.h"
 #include "laneflow/Runtime/Device.h"
 #include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/DenseMap.h"
 #include <bitset>
+#include <deque>
 #include <functional>
 
 namespace mlir::laneflow::sim {
@@ -108,6 +110,34 @@ struct AsyncCopies {
   std::map<unsigned, int64_t> groups;
   std::vector<OperandRead> reads;
   std::map<unsigned, ProductGroups> products;
+};
+
+/// The `cp.async` copies that their threads have not waited for.
+struct ThreadCopies {
+  struct Copy {
+    Site *site;
+    char *target, *source;
+    unsigned bytes, sourceBytes;
+    /// How many groups its thread had committed before.
+    int64_t group;
+  };
+  struct Queue {
+    std::deque<Copy> copies;
+    int64_t committed = 0;
+  };
+
+  /// The copy that will write any of these bytes, or null.
+  const Site *findWriter(const char *address, size_t bytes) const {
+    for (uintptr_t word = uintptr_t(address) / 4;
+         !writers.empty() && word * 4 < uintptr_t(address) + bytes; ++word)
+      if (const Site *site = writers.lookup(word))
+        return site;
+    return nullptr;
+  }
+
+  std::map<unsigned, Queue> queues;
+  /// By the word of shared memory.
+  DenseMap<uintptr_t, const Site *> writers;
 };
 
 } // namespace mlir::laneflow::sim

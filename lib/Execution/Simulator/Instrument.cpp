@@ -223,10 +223,12 @@ Variable Instrumenter::expose(LLVM::GlobalOp global) {
   Variable variable{("laneflow.address." + global.getName()).str(),
                     layout.getTypeSize(global.getType()),
                     global.getAddrSpace() == kShared};
+  variable.isDynamic = variable.isShared && variable.bytes == 0;
   global.setDsoLocal(false);
   if (variable.isShared) {
     // Dynamic shared memory is declared with no size.
-    variable.bytes = variable.bytes ? variable.bytes : 227 * 1024;
+    if (variable.isDynamic)
+      variable.bytes = machine.chip.blockSharedBytes;
     auto type =
         LLVM::LLVMArrayType::get(b.getI8Type(), variable.bytes + kGuardBytes);
     global.setGlobalType(type);

@@ -59,6 +59,8 @@ struct Site {
   Access access = Access::Read;
   unsigned bytes = 0, alignment = 1;
   Buffer *lastBuffer = nullptr;
+  /// For `cp.async`, which is itself the site of its write, that of its read.
+  Site *source = nullptr;
 
   /// What the lanes of the running warp touched here. The n-th access of each
   /// lane belongs to the same instruction.
@@ -129,8 +131,11 @@ public:
 
   /// Checks and counts a load, store or atomic update of compiled code.
   void access(Site &site, char *address);
+  /// Adds bytes to what the running warp's instruction at `site` touches.
+  void count(Site &site, const char *address, size_t bytes, bool isShared);
   /// Checks an access that an op makes for the running thread.
   Buffer &check(Site &site, char *address, size_t bytes, Access access);
+  void checkAlignment(Site &site, const char *address, size_t alignment);
   /// Checks that an access of TMA or wgmma is fenced from ordinary ones.
   void checkProxy(Site &site, const char *address, size_t bytes, Access access);
   /// Counts the sectors of one run of global memory.
@@ -143,6 +148,7 @@ public:
   Memory memory;
   Clock clock;
   AsyncCopies async;
+  ThreadCopies threadCopies;
   /// Kept only for the kernels of modules that use the async proxy.
   Proxies proxies;
   bool watchesProxies = false;
@@ -179,9 +185,15 @@ private:
   SmallVector<Site *> touchedSites;
 };
 
+/// The passes beyond the fewest that shared memory takes to serve these
+/// distinct words.
+int64_t countConflicts(ArrayRef<uint64_t> words);
+
 /// What an op or a call does; null if it is not one of the vendor's.
 Behaviour getIntelBehaviour(Operation *op);
 Behaviour getNvidiaBehaviour(Operation *op);
+Behaviour getMmaBehaviour(Operation *op);
+Behaviour getSharedBehaviour(Operation *op);
 Behaviour getHopperBehaviour(Operation *op);
 Behaviour getWgmmaBehaviour(Operation *op);
 
@@ -200,6 +212,8 @@ struct Variable {
   std::string getter;
   size_t bytes;
   bool isShared;
+  /// Whether each launch says how large it is.
+  bool isDynamic;
 };
 
 /// Makes a module of LLVM-dialect kernels fit for the CPU, and has it call back

@@ -82,10 +82,20 @@ static Behaviour getShuffleBehaviour(NVVM::ShflKind kind) {
 Behaviour sim::getNvidiaBehaviour(Operation *op) {
   if (Behaviour read = getRegisterBehaviour(op->getName().getStringRef()))
     return read;
+  for (auto find : {getMmaBehaviour, getSharedBehaviour})
+    if (Behaviour behaviour = find(op))
+      return behaviour;
   if (auto call = dyn_cast<LLVM::CallOp>(op);
       call && call.getCallee() == "__assertfail")
     return [](Machine &m, Site &site, Frame frame) {
       m.fault(site, Twine("assertion failed: ") + *frame.as<const char *>(0));
+    };
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
+      call && call.getIntrin() == "llvm.nvvm.ex2.approx.ftz" &&
+      call.getType(0).isF32())
+    return [](Machine &, Site &, Frame frame) {
+      float power = std::exp2(*frame.as<float>(0));
+      *frame.as<float>(1) = std::fpclassify(power) == FP_SUBNORMAL ? 0 : power;
     };
   return llvm::TypeSwitch<Operation *, Behaviour>(op)
       .Case<NVVM::Barrier0Op, NVVM::BarrierOp>(

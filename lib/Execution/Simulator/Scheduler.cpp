@@ -82,6 +82,7 @@ void Machine::runBlock(void (*kernel)(void **), void **parameters) {
   clock.startBlock(numWarps);
   meetings.clear();
   async = {};
+  threadCopies = ThreadCopies();
   proxies.startBlock(watchesProxies ? numThreads : 0);
   scratch.Reset();
 
@@ -113,6 +114,10 @@ void Machine::reportUnfinishedCopy() {
   if (copy != async.copies.end())
     report(*copy->site, threads[copy->issuer],
            "the block ends before any thread has waited for this TMA copy");
+  for (const auto &[thread, queue] : threadCopies.queues)
+    if (!queue.copies.empty() && !hasFaulted)
+      report(*queue.copies.front().site, threads[thread],
+             "the block ends before its thread has waited for this cp.async");
 }
 
 void Machine::meet(Site &site, unsigned first, unsigned count, uint64_t mask,

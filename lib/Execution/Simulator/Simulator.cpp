@@ -25,6 +25,7 @@ struct Simulator::Module {
   std::unique_ptr<ExecutionEngine> engine;
   std::map<std::string, Kernel> kernels;
   SmallVector<MutableArrayRef<char>> shared;
+  SmallVector<char *> dynamic;
   bool usesAsyncProxy = false;
 };
 
@@ -79,6 +80,8 @@ LogicalResult Simulator::adopt(ModuleOp root) {
       machine->memory.add(address, variable.bytes, variable.isShared);
       if (variable.isShared)
         module.shared.emplace_back(address, variable.bytes);
+      if (variable.isDynamic)
+        module.dynamic.push_back(address);
     }
 
     OpBuilder b(source);
@@ -145,12 +148,19 @@ void Simulator::launch(void *kernel, runtime::Dim3 grid, runtime::Dim3 block,
 }
 
 void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
-                               runtime::Dim3 grid, runtime::Dim3 block, int32_t,
-                               void **parameters) {
+                               runtime::Dim3 grid, runtime::Dim3 block,
+                               int32_t sharedBytes, void **parameters) {
   const Kernel &kernel = *static_cast<Kernel *>(handle);
   Machine &m = *machine;
   std::string illegal =
       findIllegal(m.chip, cluster, grid, block, kernel.knownBlock);
+  if (sharedBytes < 0 || sharedBytes > m.chip.blockSharedBytes)
+    illegal = llvm::formatv("a block has at most {0} bytes of shared memory",
+                            m.chip.blockSharedBytes);
+  for (char *pool : kernel.module->dynamic) {
+    m.memory.remove(pool);
+    m.memory.add(pool, sharedBytes, /*isShared=*/true);
+  }
   m.hasFaulted = !illegal.empty();
   if (m.hasFaulted)
     emitError(kernel.loc) << llvm::formatv(

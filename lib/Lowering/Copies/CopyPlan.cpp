@@ -2,6 +2,7 @@
 
 #include "CopyPlan.h"
 #include "Threads/Extents.h"
+#include "Threads/Prediction.h"
 #include "Threads/SharedSize.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
@@ -117,18 +118,6 @@ bool Planner::canJoin(const CopyGroup &group, const CopyGroup &next) {
   });
 }
 
-/// Whether `value` can be computed for any iteration of `loop`, anywhere.
-static bool isPredictable(Value value, scf::ForOp loop, DenseSet<Value> &seen) {
-  if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar() ||
-      !seen.insert(value).second)
-    return true;
-  Operation *op = value.getDefiningOp();
-  return op && isMemoryEffectFree(op) && op->getNumRegions() == 0 &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isPredictable(operand, loop, seen);
-         });
-}
-
 /// Whether what the buffer holds matters only from the copy to the end of the
 /// iteration.
 bool Planner::isOwnedByIteration(const TensorCopy &load, Operation *last) {
@@ -152,7 +141,7 @@ std::string Planner::checkRunningAhead(CopyGroup &group, scf::ForOp loop) {
   auto isTestable = [](Value buffer) {
     return BufferAnalysis::isParameter(buffer) && hasExtent(buffer);
   };
-  DenseSet<Value> seen;
+  Prediction prediction(loop);
   for (const TensorCopy &load : group.copies) {
     if (load.needsTest)
       return "it needs a test at run time";
@@ -161,7 +150,7 @@ std::string Planner::checkRunningAhead(CopyGroup &group, scf::ForOp loop) {
     if (llvm::any_of(loop.getResultTypes(), isMemory) ||
         !isOwnedByIteration(load, group.copies.back().op))
       return "its buffer is used outside the rest of the iteration";
-    if (!isPredictable(load.op->getOperand(0), loop, seen))
+    if (!prediction.knows(load.op->getOperand(0)))
       return "its position does not follow from the induction variable";
     for (Value source : buffers.getBuffers(load.global.root)) {
       for (const Effect &effect : effects) {

@@ -5,6 +5,7 @@
 #include "Helpers.h"
 #include "Nvidia/Nvgpu.h"
 #include "laneflow/Lowering/Passes.h"
+#include "laneflow/Lowering/Resources.h"
 #include "laneflow/Rewrite/InferencePass.h"
 #include "laneflow/SharedLayout/AssignSwizzles.h"
 #include "laneflow/SharedLayout/Swizzle.h"
@@ -107,6 +108,9 @@ static void emit(CopyGroup &group, const CopyPlan &plan,
                  DenseSet<Operation *> &refills) {
   Operation *op = group.copies.front().op;
   IndexBuilder b(op->getLoc(), op);
+  if (group.pipeline.stages > 1)
+    op->getParentOp()->setAttr(kStagesName,
+                               b.getI64IntegerAttr(group.pipeline.stages));
   if (group.kind == CopyGroup::Kind::Tma) {
     for (TensorCopy &copy : group.copies) {
       // A pipeline before this group may have replaced its buffers.
@@ -214,7 +218,6 @@ struct CopyToTmaPass : laneflow::impl::CopyToTmaBase<CopyToTmaPass> {
 
   LogicalResult run(const InferenceOptions &how) {
     ModuleOp module = getOperation();
-    constexpr unsigned kMaxStages = 64;
     if (stages > kMaxStages)
       return emitError(module.getLoc())
              << "stages=" << stages.getValue() << " is too many; the limit is "

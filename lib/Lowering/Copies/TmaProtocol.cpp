@@ -10,6 +10,7 @@
 
 #include "Emit.h"
 #include "Threads/Extents.h"
+#include "Threads/Prediction.h"
 #include "Threads/Threads.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -98,16 +99,6 @@ void laneflow::emitTmaStore(const TensorCopy &store) {
 // Loads
 //===----------------------------------------------------------------------===//
 
-static Value predict(IndexBuilder &b, Value value, scf::ForOp loop,
-                     IRMapping &iteration) {
-  if (!loop.isDefinedOutsideOfLoop(value) && !iteration.contains(value)) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      predict(b, operand, loop, iteration);
-    b.clone(*value.getDefiningOp(), iteration);
-  }
-  return iteration.lookupOrDefault(value);
-}
-
 namespace {
 class LoadEmitter {
 public:
@@ -194,7 +185,7 @@ void LoadEmitter::requestAhead(Index tile, Value base, Index ahead) {
            IRMapping iteration;
            iteration.map(loop.getInductionVar(), future);
            request(b.add(tile, ahead), [&](Value value) {
-             return predict(b, value, loop, iteration);
+             return Prediction(loop).compute(b, value, iteration);
            });
          });
 }

@@ -8,6 +8,7 @@
 #include "Threads/DeviceMemory.h"
 #include "laneflow/Lowering/Host.h"
 #include "laneflow/Lowering/Passes.h"
+#include "laneflow/Lowering/Resources.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 
 #include "mlir/Conversion/Passes.h"
@@ -68,8 +69,10 @@ LogicalResult laneflow::addLauncher(gpu::GPUFuncOp kernel, StringRef name,
   b.setInsertionPointToEnd(function.addEntryBlock());
   auto size =
       llvm::map_to_vector(sizes, [&](int64_t each) { return b.value(each); });
+  auto shared = kernel->getAttrOfType<IntegerAttr>(kDynamicSharedName);
   gpu::LaunchFuncOp::create(b, kernel, {size[0], size[1], size[2]},
-                            {size[3], size[4], size[5]}, Value(),
+                            {size[3], size[4], size[5]},
+                            shared ? b.integer(shared.getInt(), 32) : Value(),
                             function.getArguments());
   func::ReturnOp::create(b);
   return success();

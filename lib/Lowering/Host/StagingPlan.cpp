@@ -6,7 +6,7 @@
 #include "Threads/Extents.h"
 #include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/Runtime/Runtime.h"
-#include "laneflow/Target/Chip.h"
+#include "laneflow/TileLayout/Workgroups.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -29,7 +29,7 @@ public:
 private:
   bool isConfined(Operation *root) const;
   bool isOnHost(Value memref);
-  void findBlockAccesses(gpu::GPUModuleOp kernels);
+  void findTiled(gpu::GPUModuleOp kernels);
   void planLaunch(gpu::LaunchFuncOp launch);
   void planAlone(Operation *op);
   void planWhole(Operation *op);
@@ -41,8 +41,8 @@ private:
   /// Functions whose callers stage for them.
   DenseSet<Operation *> leaves;
   DenseMap<Operation *, Effects> kernelEffects;
-  /// The parameters of kernels that 2-D block I/O may reach.
-  DenseSet<Value> blockAccessed;
+  /// The parameters of kernels that tiles are cut from, and their alignment.
+  DenseMap<Value, int64_t> tiled;
   std::vector<StagingStep> steps;
 };
 } // namespace
@@ -97,19 +97,27 @@ bool Planner::isOnHost(Value memref) {
   });
 }
 
-void Planner::findBlockAccesses(gpu::GPUModuleOp kernels) {
-  if (!usesDialect(kernels, "xegpu"))
+void Planner::findTiled(gpu::GPUModuleOp kernels) {
+  const Chip *chip = lookupChip(getDeclaredChip(kernels));
+  if (!usesDialect(kernels, "xegpu") && !usesDialect(kernels, "vector"))
     return;
   BufferAnalysis inside(kernels);
-  kernels.walk([&](xegpu::CreateNdDescOp descriptor) {
-    for (Value buffer : inside.getBuffers(descriptor.getSource()))
-      blockAccessed.insert_range(inside.getOrigins(buffer));
+  tile::TileCode tileCode(kernels);
+  kernels.walk([&](Operation *op) {
+    auto transfer = dyn_cast<VectorTransferOpInterface>(op);
+    if (transfer ? !tileCode.contains(op) || !isMemory(transfer.getShapedType())
+                 : !isa<xegpu::CreateNdDescOp>(op))
+      return;
+    for (Value buffer :
+         inside.getBuffers(transfer ? transfer.getBase() : op->getOperand(0)))
+      for (Value origin : inside.getOrigins(buffer))
+        tiled[origin] = (chip ? *chip : getChips().front()).tileAlignment;
   });
 }
 
 void Planner::planLaunch(gpu::LaunchFuncOp launch) {
-  // cl_intel_subgroup_2d_block_io, "Restrictions", and cuTensorMapEncodeTiled.
-  constexpr int64_t kBlockAlignment = 64, kTensorMapAlignment = 16;
+  // CUDA Driver API, cuTensorMapEncodeTiled.
+  constexpr int64_t kTensorMapAlignment = 16;
   FunctionOpInterface kernel = buffers.getCallGraph().getCallee(launch);
   auto [known, isNew] = kernelEffects.try_emplace(kernel);
   if (isNew && kernel)
@@ -132,7 +140,7 @@ void Planner::planLaunch(gpu::LaunchFuncOp launch) {
          !kernel || mayChange(known->second, parameter) ? kLaneflowWrite
                                                         : kLaneflowRead,
          unsigned(number),
-         kernel && blockAccessed.contains(parameter) ? kBlockAlignment
+         kernel && tiled.contains(parameter) ? tiled.at(parameter)
          : map ? kTensorMapAlignment
                : std::min<int64_t>(bytes & -bytes, 16)});
   }
@@ -247,7 +255,7 @@ Planner::Planner(ModuleOp module) : module(module), buffers(module) {
       leaves.insert(unit);
   }
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
-    findBlockAccesses(kernels);
+    findTiled(kernels);
 }
 
 std::vector<StagingStep> Planner::run() {

@@ -72,6 +72,12 @@ static void expandCopies(gpu::GPUModuleOp module) {
 /// Warps are consecutive threads (CUDA C++ Programming Guide, "SIMT
 /// Architecture").
 static void expandSubgroupIds(gpu::GPUModuleOp module, const Chip &chip) {
+  // The size of a block bounds the registers that ptxas may give each thread.
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    if (auto warps = kernel->getAttrOfType<IntegerAttr>(kSubgroupCountName))
+      kernel->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
+                      Builder(kernel).getDenseI32ArrayAttr(
+                          int32_t(warps.getInt() * chip.warpSize)));
   module.walk([&](gpu::SubgroupIdOp op) {
     IndexBuilder b(op.getLoc(), op);
     op.replaceAllUsesWith(b.value(b.div(getThreadNumber(b), chip.warpSize)));
@@ -80,10 +86,22 @@ static void expandSubgroupIds(gpu::GPUModuleOp module, const Chip &chip) {
 }
 
 /// PTX has exact instructions for these. Upstream would call libdevice, whose
-/// square root is approximate.
+/// square root is approximate. An `exp` that may be approximate is one `ex2`,
+/// without the three instructions that keep results below 2^-126.
 static void callIntrinsics(gpu::GPUModuleOp module) {
   using namespace math;
   rewriteEach(module, [](ImplicitLocOpBuilder &b, Operation *op) -> Values {
+    if (auto exp = dyn_cast<ExpOp>(op);
+        exp && exp.getType().isF32() &&
+        bitEnumContainsAll(exp.getFastmath(), arith::FastMathFlags::afn)) {
+      Value log2e = arith::ConstantOp::create(
+          b, b.getF32FloatAttr(llvm::numbers::log2ef));
+      Value power = arith::MulFOp::create(b, exp.getOperand(), log2e);
+      return {LLVM::CallIntrinsicOp::create(
+                  b, exp.getType(), b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
+                  power)
+                  .getResult(0)};
+    }
     if (!isa<AbsFOp, CeilOp, CopySignOp, FloorOp, FmaOp, RoundEvenOp, SqrtOp,
              TruncOp>(op))
       return {};

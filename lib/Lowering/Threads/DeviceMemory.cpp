@@ -18,8 +18,7 @@ static constexpr int64_t kGlobal = 1, kShared = 3, kSpirVGeneric = 4;
 /// a memref in space 0 to be global.
 static constexpr int64_t kPrivateStandIn = 5;
 
-/// For SPIR-V, upstream would make parameters of them that no launch passes.
-static void allocateAttributions(gpu::GPUFuncOp function) {
+void laneflow::allocateAttributions(gpu::GPUFuncOp function) {
   Block &entry = function.front();
   auto b = OpBuilder::atBlockBegin(&entry);
   unsigned first = function.getNumArguments(),

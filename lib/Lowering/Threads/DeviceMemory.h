@@ -9,6 +9,10 @@
 
 namespace mlir::laneflow {
 
+/// Turns attributions into `memref.alloca`. For SPIR-V, upstream would make
+/// parameters of them that no launch passes.
+void allocateAttributions(gpu::GPUFuncOp function);
+
 /// Makes each buffer in shared memory a global, and moves stack buffers to the
 /// entry of their function. Fails if a kernel needs more than the chip has.
 LogicalResult placeBuffers(gpu::GPUModuleOp module, const Chip &chip);

@@ -2,6 +2,8 @@
 
 #include "SharedSize.h"
 #include "Extents.h"
+#include "Tiles/Pool.h"
+#include "laneflow/Lowering/Resources.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -17,8 +19,8 @@ int64_t laneflow::getBarrierBytes(int64_t count) {
   return int64_t(llvm::alignTo(count * sizeof(uint64_t), kLeastAlignment));
 }
 
-static int64_t getBytes(Operation *scope, Value buffer, Attribute alignment) {
-  auto type = cast<MemRefType>(buffer.getType());
+static int64_t getBytes(Operation *scope, Type buffer, Attribute alignment) {
+  auto type = cast<MemRefType>(buffer);
   auto written = dyn_cast_if_present<IntegerAttr>(alignment);
   if (!isSharedMemory(type) || !type.hasStaticShape())
     return 0;
@@ -27,40 +29,61 @@ static int64_t getBytes(Operation *scope, Value buffer, Attribute alignment) {
       std::max(kLeastAlignment, written ? written.getInt() : 0)));
 }
 
-int64_t laneflow::countSharedBytes(ArrayRef<Operation *> functions,
-                                   const CallGraph &calls) {
-  int64_t bytes = 0;
+static Resources count(ArrayRef<Operation *> functions,
+                       const CallGraph &calls) {
+  Resources resources;
+  int64_t &bytes = resources.staticSharedBytes;
   SymbolTableCollection symbols;
   DenseSet<Attribute> globals;
   llvm::SetVector<Operation *> reached;
-  auto count = [&](Operation *op) {
+  auto visit = [&](Operation *op) {
+    if (auto stages = op->getAttrOfType<IntegerAttr>(kStagesName))
+      resources.stages = std::max(resources.stages, stages.getInt());
+    if (auto size = op->getAttrOfType<IntegerAttr>(kDynamicSharedName))
+      resources.dynamicSharedBytes = size.getInt();
     if (Operation *callee = calls.getCallee(op))
       reached.insert(callee);
     if (auto function = dyn_cast<gpu::GPUFuncOp>(op))
       for (auto [number, buffer] :
            llvm::enumerate(function.getWorkgroupAttributions()))
         bytes += getBytes(
-            op, buffer,
+            op, buffer.getType(),
             function.getWorkgroupAttributionAttr(number, "llvm.align"));
     if (auto group = dyn_cast<nvgpu::MBarrierCreateOp>(op))
       bytes += getBarrierBytes(group.getType().getNumBarriers());
     if (isa<memref::AllocOp, memref::AllocaOp>(op))
-      bytes += getBytes(op, op->getResult(0), op->getAttr("alignment"));
-    if (auto use = dyn_cast<memref::GetGlobalOp>(op);
-        use && isSharedMemory(use.getType()) &&
-        globals.insert(use.getNameAttr()).second)
-      bytes += getBytes(op, use,
-                        symbols.lookupNearestSymbolFrom(op, use.getNameAttr())
-                            ->getAttr("alignment"));
+      bytes +=
+          getBytes(op, op->getResult(0).getType(), op->getAttr("alignment"));
+    auto use = dyn_cast<memref::GetGlobalOp>(op);
+    auto name = use && isSharedMemory(use.getType())
+                    ? use.getNameAttr()
+                    : op->getAttrOfType<FlatSymbolRefAttr>(tile::kPoolName);
+    if (auto global =
+            name && globals.insert(name).second
+                ? symbols.lookupNearestSymbolFrom<memref::GlobalOp>(op, name)
+                : nullptr)
+      bytes += getBytes(op, global.getType(), global.getAlignmentAttr());
   };
   reached.insert_range(functions);
   for (size_t next = 0; next < reached.size(); ++next)
-    reached[next]->walk(count);
-  return bytes;
+    reached[next]->walk(visit);
+  return resources;
+}
+
+int64_t laneflow::countSharedBytes(ArrayRef<Operation *> functions,
+                                   const CallGraph &calls) {
+  return count(functions, calls).staticSharedBytes;
+}
+
+Resources laneflow::countResources(gpu::GPUFuncOp kernel,
+                                   const CallGraph &calls) {
+  return count({kernel}, calls);
 }
 
 LogicalResult laneflow::checkSharedBytes(gpu::GPUModuleOp module,
                                          const Chip &chip) {
+  if (module->hasAttr(kUnlimitedName))
+    return success();
   CallGraph calls(module, [](Type) { return false; });
   for (auto kernel : module.getOps<gpu::GPUFuncOp>())
     if (int64_t bytes = countSharedBytes({kernel}, calls);

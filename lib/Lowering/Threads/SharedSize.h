@@ -18,6 +18,9 @@ int64_t getBarrierBytes(int64_t count);
 int64_t countSharedBytes(ArrayRef<Operation *> functions,
                          const CallGraph &calls);
 
+/// On a `gpu.module` that no chip will run.
+inline constexpr StringLiteral kUnlimitedName = "laneflow.unlimited";
+
 /// Fails if a kernel needs more than the chip has.
 LogicalResult checkSharedBytes(gpu::GPUModuleOp module, const Chip &chip);
 

@@ -1,8 +1,10 @@
 //===- Threads.cpp - Code for threads that work together ------------------===//
 
 #include "Threads.h"
+#include "Elements/Word.h"
 #include "laneflow/Target/Chip.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -44,6 +46,42 @@ Value laneflow::fromStorage(IndexBuilder &b, Value bits, Type scalar) {
     return b.convert(bits, scalar);
   return reinterpret(b, resize(b, bits, scalar.getIntOrFloatBitWidth()),
                      scalar);
+}
+
+Value laneflow::packWord(IndexBuilder &b, ArrayRef<Value> scalars) {
+  auto bits = llvm::map_to_vector(
+      scalars, [&](Value scalar) { return toStorage(b, scalar); });
+  if (bits.size() == 1)
+    return bits.front();
+  auto type = VectorType::get(int64_t(bits.size()), bits.front().getType());
+  Type word = b.getIntegerType(bits.size() * type.getElementTypeBitWidth());
+  Value all = b.createOrFold<vector::FromElementsOp>(type, bits);
+  bool wasCarried = llvm::all_of(scalars, [](Value scalar) {
+    return scalar.getDefiningOp<vector::ToElementsOp>();
+  });
+  if (!wasCarried || !all.getDefiningOp<vector::FromElementsOp>())
+    return b.createOrFold<LLVM::BitcastOp>(word, all);
+
+  // Once a call is inlined, LLVM finds the word that was unpacked on its other
+  // side only through shifts.
+  Word result = Word(b, bits.front()).resize(word.getIntOrFloatBitWidth());
+  for (auto [place, part] : llvm::drop_begin(llvm::enumerate(bits)))
+    result = result | Word(b, part).resize(result.getWidth())
+                          << place * type.getElementTypeBitWidth();
+  return result;
+}
+
+SmallVector<Value> laneflow::unpackWord(IndexBuilder &b, Value word,
+                                        Type scalar) {
+  int64_t count =
+      word.getType().getIntOrFloatBitWidth() / getStorageBits(scalar);
+  if (count == 1)
+    return {fromStorage(b, word, scalar)};
+  Value all = LLVM::BitcastOp::create(
+      b, VectorType::get(count, getStorageType(scalar)), word);
+  return llvm::map_to_vector<6>(
+      vector::ToElementsOp::create(b, all).getResults(),
+      [&](Value bits) { return fromStorage(b, bits, scalar); });
 }
 
 bool laneflow::isShuffleable(Type type) {

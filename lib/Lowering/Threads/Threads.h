@@ -21,6 +21,11 @@ IntegerType getStorageType(Type scalar);
 Value toStorage(IndexBuilder &b, Value scalar);
 Value fromStorage(IndexBuilder &b, Value bits, Type scalar);
 
+/// The bits of some scalars as one integer, the first lowest, and back. Packing
+/// what was unpacked gives the same integer again.
+Value packWord(IndexBuilder &b, ArrayRef<Value> scalars);
+SmallVector<Value> unpackWord(IndexBuilder &b, Value word, Type scalar);
+
 /// Whether `shuffle` takes this type: any scalar up to 64 bits, or a vector of
 /// them.
 bool isShuffleable(Type type);

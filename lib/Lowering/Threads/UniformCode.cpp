@@ -161,6 +161,8 @@ UniformCode::Summary UniformCode::visit(Operation *op) {
   if (mustRunOnce)
     for (Access &access : accesses)
       access.owner = {this, nullptr};
+  if (isCollective && options.endsWithBarrier && options.endsWithBarrier(op))
+    return {accesses, {}};
   return {accesses, accesses, false, mustRunOnce};
 }
 

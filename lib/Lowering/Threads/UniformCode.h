@@ -33,6 +33,8 @@ public:
     /// Accepts the ops that share their work among the team by themselves.
     function_ref<bool(Operation *)> isCollective;
     function_ref<Owner(Operation *)> getOwner;
+    /// Accepts those that have a barrier between their accesses and their end.
+    function_ref<bool(Operation *)> endsWithBarrier;
   };
 
   UniformCode(BufferAnalysis &buffers, const Options &options)

@@ -1,5 +1,6 @@
 //===- Conversions.cpp - Moving elements between threads ------------------===//
 
+#include "Pool.h"
 #include "Threads/SharedSize.h"
 #include "Threads/Threads.h"
 #include "laneflow/Lowering/Distribution.h"
@@ -172,23 +173,30 @@ FailureOr<Registers> Distribution::exchange(int64_t numSlots, Value sends,
   if (!freeSharedBytes)
     freeSharedBytes = workgroup->chip->sharedBytes -
                       countSharedBytes(graph.getUnits(), graph.getCallGraph());
+  auto planned = replaced.back()->getAttrOfType<IntegerAttr>(kScratchName);
+  int64_t room = planned ? planned.getInt() : *freeSharedBytes;
   Type type = values.front().getType();
   int64_t bytes = getStorageType(type).getWidth() / 8;
-  int64_t window = std::min(numSlots, *freeSharedBytes / bytes);
+  int64_t window = std::min(numSlots, room / bytes);
   if (window * kMaxTurns < numSlots)
     return emitError(b.getLoc())
            << "exchanging " << numSlots * bytes
            << " bytes between subgroups needs more than the "
-           << std::max<int64_t>(*freeSharedBytes, 0)
+           << std::max<int64_t>(room, 0)
            << " bytes of shared memory that are free on "
            << workgroup->chip->name << "; use smaller tiles or declare less";
 
-  scratchBytes = std::max(scratchBytes, window * bytes);
-  Operation *scratch = scratchUses.emplace_back(
-      memref::GetGlobalOp::create(b, getScratchType(b, 1), "scratch"));
-  Index base =
-      memref::ExtractAlignedPointerAsIndexOp::create(b, scratch->getResult(0))
-          .getResult();
+  Index base;
+  if (planned) {
+    base = getPool();
+  } else {
+    scratchBytes = std::max(scratchBytes, window * bytes);
+    Operation *scratch = scratchUses.emplace_back(
+        memref::GetGlobalOp::create(b, getScratchType(b, 1), "scratch"));
+    base =
+        memref::ExtractAlignedPointerAsIndexOp::create(b, scratch->getResult(0))
+            .getResult();
+  }
 
   Registers result(to.slots.size());
   for (int64_t start = 0; start < numSlots; start += window) {

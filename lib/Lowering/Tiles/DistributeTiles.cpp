@@ -1,9 +1,11 @@
 //===- DistributeTiles.cpp - The tile distribution pass -------------------===//
 
+#include "Pool.h"
 #include "Targets.h"
 #include "Threads/Elements/NarrowFloats.h"
 #include "Threads/UniformCode.h"
 #include "laneflow/Lowering/Passes.h"
+#include "laneflow/TileLayout/Contraction.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -21,9 +23,17 @@ using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
 static const DistributionTarget &getTarget(Vendor vendor) {
-  static const DistributionTarget plain{
-      isTile, createDistribution<Distribution>, [](DialectRegistry &) {}};
-  return vendor == Vendor::Intel ? xe::getDistributionTarget() : plain;
+  return vendor == Vendor::Intel ? xe::getDistributionTarget()
+                                 : nvidia::getDistributionTarget();
+}
+
+/// Operands of tf32 are about to look like f32.
+static void keepTF32(vector::ContractionOp op) {
+  auto narrow = op->getAttrOfType<ArrayAttr>(kOperandTypesName);
+  Builder b(op);
+  if (op.getLhsType().getElementType().isTF32() ||
+      (narrow && llvm::is_contained(narrow, TypeAttr::get(b.getTF32Type()))))
+    op->setAttr(kAllowTF32Name, b.getUnitAttr());
 }
 
 /// Adds the barriers and guards that a part needs.
@@ -40,8 +50,9 @@ static void synchronize(const FlowGraph &graph, const Workgroups &workgroups,
   auto getOwner = [&](Operation *op) {
     return distribution.getAccessOwner(op);
   };
+  auto isStaged = [](Operation *op) { return op->hasAttr(kStagedAtName); };
   UniformCode(buffers, {!workgroups.anyHasSeveral(), /*testsOverlap=*/true,
-                        readsLane, isCollective, getOwner})
+                        readsLane, isCollective, getOwner, isStaged})
       .run(llvm::to_vector(
           llvm::reverse(graph.getCallGraph().sortTopDown(graph.getUnits()))));
 }
@@ -62,6 +73,7 @@ struct DistributeTilesPass
     gpu::GPUModuleOp module = getOperation();
     if (failed(verifyLayouts(module)))
       return signalPassFailure();
+    module.walk(keepTF32);
     carryTF32AsF32(module);
     IRRewriter rewriter(&getContext());
     (void)eraseUnreachableBlocks(rewriter, module->getRegions());

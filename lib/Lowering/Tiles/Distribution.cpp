@@ -1,6 +1,8 @@
 //===- Distribution.cpp - From tiles to the registers of a lane -----------===//
 
 #include "laneflow/Lowering/Distribution.h"
+#include "Pool.h"
+#include "Sinking.h"
 #include "Threads/Threads.h"
 #include "laneflow/Rewrite/Plan.h"
 
@@ -19,7 +21,9 @@ Distribution::Distribution(const FlowGraph &graph, const Workgroups &workgroups,
                            SymbolTable &symbols)
     : graph(graph), workgroups(workgroups),
       b(symbols.getOp()->getLoc(), symbols.getOp()->getContext()),
-      symbols(symbols), layouts(graph, workgroups.getNotation()) {}
+      symbols(symbols), layouts(graph, workgroups.getNotation()) {
+  divisibility.solve();
+}
 
 Layout Distribution::toLayout(Attribute attr, Type tile) const {
   if (!isTile(tile))
@@ -126,11 +130,22 @@ Value Distribution::loadIf(Value condition, Index address, unsigned space,
   return b
       .branch(
           condition, [&] { return Registers{load(address, space, type)}; },
-          [&] {
-            return Registers{fromStorage(
-                b, b.integer(0, getStorageType(type).getWidth()), type)};
-          })
+          [&] { return Registers{getZero(type)}; })
       .front();
+}
+
+Value Distribution::getZero(Type type) {
+  return fromStorage(b, b.integer(0, getStorageBits(type)), type);
+}
+
+Index Distribution::getPool() {
+  auto name = replaced.back()
+                  ->getParentOfType<FunctionOpInterface>()
+                  ->getAttrOfType<FlatSymbolRefAttr>(kPoolName);
+  auto pool = symbols.lookup<memref::GlobalOp>(name.getAttr());
+  return memref::ExtractAlignedPointerAsIndexOp::create(
+             b, memref::GetGlobalOp::create(b, pool.getType(), name))
+      .getResult();
 }
 
 void Distribution::store(Value value, Index address, unsigned space) {
@@ -267,7 +282,10 @@ LogicalResult Distribution::run() {
   }
   for (Operation *op : replaced)
     op->erase();
+  for (Block *block : busyBlocks)
+    sinkReads(*block, reads, products);
   for (Operation *unit : graph.getUnits()) {
+    unit->removeAttr(kPoolName);
     auto function = dyn_cast<FunctionOpInterface>(unit);
     for (unsigned number : llvm::seq(function ? function.getNumArguments() : 0))
       function.removeArgAttr(number, kSignatureLayoutName);

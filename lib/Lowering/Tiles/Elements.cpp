@@ -98,7 +98,9 @@ LogicalResult Distribution::distributeWhole(Operation *op) {
            << "cannot run '" << op->getName()
            << "' once for all threads, as it writes "
               "and also has results; give it a DistributionRule";
-  b.when(writes ? isOwner(getLayout(getPorts(op).front().value)) : Value(),
+  b.when(writes && !isPerThread(op)
+             ? isOwner(getLayout(getPorts(op).front().value))
+             : Value(),
          [&] { b.clone(*op, mapping); });
   for (Value result : op->getResults()) {
     if (isTile(result.getType()))

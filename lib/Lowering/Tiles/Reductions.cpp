@@ -7,31 +7,51 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
-/// Every thread that holds a result element ends up with the same bits, because
-/// all combine the same values in the same order, or commutatively.
+static Value combineWith(IndexBuilder &b, vector::CombiningKind kind, Value a,
+                         Value c) {
+  return a ? vector::makeArithReduction(b, b.getLoc(), kind, a, c) : c;
+}
+
+/// The reduced dimensions become units.
+Layout Distribution::dropReduced(Layout layout, ArrayRef<int64_t> reduced) {
+  SmallVector<Dim, 4> dims(layout.getDims());
+  for (int64_t dim : reduced)
+    dims[dim] = Dim();
+  return Layout::make(layout.getContext(), dims);
+}
+
 LogicalResult Distribution::distributeReduction(Operation *op,
                                                 vector::CombiningKind kind,
                                                 Value init,
                                                 ArrayRef<int64_t> reduced) {
-  Value source = op->getOperand(0), result = op->getResult(0);
-  Layout layout = getLayout(source);
-  auto combine = [&](Value a, Value c) {
-    return a ? vector::makeArithReduction(b, op->getLoc(), kind, a, c) : c;
-  };
-
-  // Within the lane. `kept` is the layout with the reduced dimensions as units.
-  SmallVector<Dim, 4> keptDims(layout.getDims());
-  for (int64_t dim : reduced)
-    keptDims[dim] = Dim();
-  Layout kept = Layout::make(b.getContext(), keptDims);
+  Value source = op->getOperand(0);
+  Layout layout = getLayout(source), kept = dropReduced(layout, reduced);
   Registers partial(kept.getNumRegisters());
   for (auto [number, value] : llvm::enumerate(get(source))) {
     SmallVector<int64_t, 4> element = layout.getRegisterOffsets(number);
     for (int64_t dim : reduced)
       element[dim] = 0;
     Value &slot = partial[kept.getRegister(element)];
-    slot = combine(slot, value);
+    slot = combineWith(b, kind, slot, value);
   }
+  if (failed(combineAcross(partial, layout, reduced, kind)))
+    return failure();
+
+  size_t next = 0;
+  define(op->getResult(0), [&](ArrayRef<int64_t> element) {
+    return combineWith(b, kind, init ? at(init, element) : Value(),
+                       partial[next++]);
+  });
+  return success();
+}
+
+/// Every thread that holds a result element ends up with the same bits, because
+/// all combine the same values in the same order, or commutatively.
+LogicalResult Distribution::combineAcross(Registers &partial, Layout layout,
+                                          ArrayRef<int64_t> reduced,
+                                          vector::CombiningKind kind) {
+  Layout kept = dropReduced(layout, reduced);
+  auto combine = [&](Value a, Value c) { return combineWith(b, kind, a, c); };
 
   // Across lanes: a butterfly, or else each lane reads all the others.
   int64_t lanes = getNumIds(&Dim::lane);
@@ -84,10 +104,5 @@ LogicalResult Distribution::distributeReduction(Operation *op,
       partial[number % partial.size()] =
           combine(partial[number % partial.size()], value);
   }
-
-  size_t next = 0;
-  define(result, [&](ArrayRef<int64_t> element) {
-    return combine(init ? at(init, element) : Value(), partial[next++]);
-  });
   return success();
 }

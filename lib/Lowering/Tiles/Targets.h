@@ -24,6 +24,10 @@ createDistribution(const FlowGraph &graph, const tile::Workgroups &workgroups,
   return std::make_unique<DistributionT>(graph, workgroups, symbols);
 }
 
+namespace nvidia {
+const DistributionTarget &getDistributionTarget();
+} // namespace nvidia
+
 namespace xe {
 const DistributionTarget &getDistributionTarget();
 } // namespace xe

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -239,6 +240,40 @@ static LogicalResult distribute(Distribution &d, IndexBuilder &,
   return d.distributeReduction(op, op.getKind(), op.getAcc(), {0});
 }
 
+static LogicalResult distribute(Distribution &d, IndexBuilder &,
+                                vector::ContractionOp op) {
+  return d.distributeContraction(op);
+}
+
+static LogicalResult distribute(Distribution &d, IndexBuilder &,
+                                VectorTransferOpInterface op) {
+  return d.distributeTransfer(op);
+}
+
+/// A copy of `op` on the registers of each tile, as one flat vector.
+static Operation *cloneFlat(Distribution &d, IndexBuilder &b, Operation *op) {
+  IRMapping mapping;
+  for (Value tile : op->getOperands())
+    if (isTile(tile.getType()))
+      mapping.map(tile, vector::FromElementsOp::create(
+                            b,
+                            VectorType::get(int64_t(d.get(tile).size()),
+                                            getElementTypeOrSelf(tile)),
+                            d.get(tile)));
+  return b.clone(*op, mapping);
+}
+
+static void distribute(Distribution &d, IndexBuilder &b, vector::GatherOp op) {
+  auto flat = cast<vector::GatherOp>(cloneFlat(d, b, op));
+  flat.getResult().setType(flat.getPassThru().getType());
+  d.set(op, vector::ToElementsOp::create(b, flat).getResults());
+}
+
+static void distribute(Distribution &d, IndexBuilder &b, vector::ScatterOp op) {
+  b.when(d.isOwner(d.getLayout(op.getValueToStore())),
+         [&] { cloneFlat(d, b, op); });
+}
+
 static LogicalResult distribute(Distribution &d, IndexBuilder &, ConvertOp op) {
   FailureOr<Registers> moved = d.convert(
       d.get(op.getSource()), d.getLayout(op.getSource()), d.getLayout(op));
@@ -269,10 +304,11 @@ static void attach(MLIRContext *context) {
 void tile::registerDistributionRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, vector::VectorDialect *) {
     using namespace vector;
-    attach<BitCastOp, BroadcastOp, ConstantMaskOp, CreateMaskOp, DeinterleaveOp,
-           ExtractOp, ExtractStridedSliceOp, InsertOp, InsertStridedSliceOp,
-           InterleaveOp, MultiDimReductionOp, OuterProductOp, ReductionOp,
-           ShapeCastOp, StepOp, TransposeOp>(context);
+    attach<BitCastOp, BroadcastOp, ConstantMaskOp, ContractionOp, CreateMaskOp,
+           DeinterleaveOp, ExtractOp, ExtractStridedSliceOp, GatherOp, InsertOp,
+           InsertStridedSliceOp, InterleaveOp, MultiDimReductionOp,
+           OuterProductOp, ReductionOp, ScatterOp, ShapeCastOp, StepOp,
+           TransferReadOp, TransferWriteOp, TransposeOp>(context);
   });
   registry.addExtension(+[](MLIRContext *context, arith::ArithDialect *) {
     attach<arith::ConstantOp>(context);

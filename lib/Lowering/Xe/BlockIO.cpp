@@ -18,30 +18,33 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::xe;
 
-XeDistribution::Surface
-XeDistribution::getSurface(Value descriptor, ArrayRef<OpFoldResult> offsets) {
+Surface XeDistribution::readDescriptor(Value descriptor,
+                                       ArrayRef<OpFoldResult> offsets) {
   auto type = cast<xegpu::TensorDescType>(descriptor.getType());
   ArrayRef<Value> fields = get(descriptor);
-  Surface surface{fields.consume_front()};
-  for (auto *list : {&surface.sizes, &surface.strides, &surface.offsets})
-    while (int64_t(list->size()) < type.getRank())
-      list->push_back(fields.consume_front());
-  for (auto [own, added] :
-       llvm::zip(llvm::reverse(surface.offsets), llvm::reverse(offsets)))
-    own = b.add(own, added);
-  surface.elementBytes = getElementBits(descriptor) / 8;
-  surface.space = type.getMemorySpace() == xegpu::MemorySpace::SLM
+  Surface surface{fields.consume_front(),
+                  {},
+                  getElementBits(descriptor) / 8,
+                  type.getMemorySpace() == xegpu::MemorySpace::SLM
                       ? kSharedSpace
-                      : kGlobalSpace;
-  surface.checksBounds = type.getBoundaryCheck();
+                      : kGlobalSpace};
+  for (; !fields.empty(); fields = fields.drop_front(3))
+    surface.axes.push_back(
+        {fields[0], fields[1], fields[2], type.getBoundaryCheck()});
+  for (auto [axis, added] :
+       llvm::zip(llvm::reverse(surface.axes), llvm::reverse(offsets)))
+    axis.offset = b.add(axis.offset, added);
+  for (auto [axis, extent] : llvm::zip(surface.axes, type.getShape()))
+    axis.dropCheck(extent * type.getArrayLength());
   return surface;
 }
 
-void XeDistribution::setSurface(Value descriptor, const Surface &surface) {
+void XeDistribution::defineDescriptor(Value descriptor,
+                                      const Surface &surface) {
   Registers fields = {b.value(surface.base)};
-  for (Index field : llvm::concat<const Index>(surface.sizes, surface.strides,
-                                               surface.offsets))
-    fields.push_back(b.value(field));
+  for (const Surface::Axis &axis : surface.axes)
+    for (Index field : {axis.size, axis.stride, axis.offset})
+      fields.push_back(b.value(field));
   set(descriptor, fields);
 }
 
@@ -77,15 +80,15 @@ LogicalResult XeDistribution::distribute(xegpu::CreateNdDescOp op) {
   for (size_t dim : llvm::seq(leading))
     surface.base = b.add(surface.base, b.mul(b.mul(offsets[dim], strides[dim]),
                                              getStorageBits(element) / 8));
-  surface.sizes.assign(sizes.begin() + leading, sizes.end());
-  surface.strides.assign(strides.begin() + leading, strides.end());
-  surface.offsets.assign(offsets.begin() + leading, offsets.end());
-  setSurface(op, surface);
+  for (size_t dim : llvm::seq(leading, sizes.size()))
+    surface.axes.push_back({sizes[dim], strides[dim], offsets[dim]});
+  defineDescriptor(op, surface);
   return success();
 }
 
 void XeDistribution::distribute(xegpu::UpdateNdOffsetOp op) {
-  setSurface(op, getSurface(op.getTensorDesc(), op.getMixedOffsets()));
+  defineDescriptor(op,
+                   readDescriptor(op.getTensorDesc(), op.getMixedOffsets()));
 }
 
 /// Follows the descriptor back to everything that may have made or moved it.
@@ -99,8 +102,9 @@ Fit XeDistribution::getFit(Value descriptor, ArrayRef<OpFoldResult> offsets) {
       worst = std::min(worst, Fit::AtRunTime);
   };
   addColumn(offsets);
-  if (cast<xegpu::TensorDescType>(descriptor.getType()).getMemorySpace() ==
-      xegpu::MemorySpace::SLM)
+  if (!workgroup->chip->isIntel() ||
+      cast<xegpu::TensorDescType>(descriptor.getType()).getMemorySpace() ==
+          xegpu::MemorySpace::SLM)
     return Fit::Never;
 
   llvm::SmallSetVector<Value, 4> values;
@@ -139,26 +143,30 @@ Value XeDistribution::allowsBlocks(Fit fit, const Surface &surface) {
     return fit == Fit::Always ? Value() : b.integer(0, 1);
   Value holds;
   auto require = [&](Value condition) { holds = b.both(holds, condition); };
-  auto requireMultiple = [&](Index value, int64_t unit) {
+  auto requireMultiple = [&](Index value, int64_t unit, int64_t divisor = 1) {
     std::optional<int64_t> known = value.getConstant();
-    require(b.equal(known ? b.constant(*known % unit) : b.rem(value, unit), 0));
+    if (divisor % unit != 0)
+      require(
+          b.equal(known ? b.constant(*known % unit) : b.rem(value, unit), 0));
   };
   auto requireWithin = [&](Index value, Index least) {
     require(b.compare(arith::CmpIPredicate::sge, value, least));
     require(b.compare(arith::CmpIPredicate::sle, value, kMaxExtent));
   };
-  Index width = b.mul(surface.sizes.back(), surface.elementBytes);
-  require(b.equal(surface.strides.back(), 1));
-  requireMultiple(surface.base, kBaseAlignment);
-  requireMultiple(b.mul(surface.offsets.back(), surface.elementBytes),
-                  kColumnAlignment);
+  const Surface::Axis &rows = surface.axes.front(),
+                      &columns = surface.axes.back();
+  Index width = b.mul(columns.size, surface.elementBytes);
+  require(b.equal(columns.stride, 1));
+  requireMultiple(surface.base, kBaseAlignment, surface.alignment);
+  requireMultiple(b.mul(columns.offset, surface.elementBytes), kColumnAlignment,
+                  columns.multiple * surface.elementBytes);
   requireMultiple(width, kColumnAlignment);
   requireWithin(width, b.constant(kMinWidth));
-  if (surface.sizes.size() == 2) {
-    Index pitch = b.mul(surface.strides.front(), surface.elementBytes);
+  if (surface.axes.size() == 2) {
+    Index pitch = b.mul(rows.stride, surface.elementBytes);
     requireMultiple(pitch, kPitchAlignment);
     requireWithin(pitch, width);
-    requireWithin(surface.sizes.front(), b.constant(1));
+    requireWithin(rows.size, b.constant(1));
   }
   return holds;
 }
@@ -172,17 +180,17 @@ void XeDistribution::forEachBlock(
   auto narrow = [&](Index value) { return b.convert(value, b.getI32Type()); };
   bool isRow = layout.getRank() == 1;
   SmallVector<Index, 4> origin = getOrigin(layout, /*withLane=*/false);
-  Index width = b.mul(surface.sizes.back(), surface.elementBytes);
+  Index width = b.mul(surface.axes.back().size, surface.elementBytes);
   Index pitch = isRow
                     ? b.mul(b.ceilDiv(width, kPitchAlignment), kPitchAlignment)
-                    : b.mul(surface.strides.front(), surface.elementBytes);
-  Index row =
-      isRow ? b.constant(0) : b.add(surface.offsets.front(), origin.front());
-  Index column = b.add(surface.offsets.back(), origin.back());
+                    : b.mul(surface.axes.front().stride, surface.elementBytes);
+  Index row = isRow ? b.constant(0)
+                    : b.add(surface.axes.front().offset, origin.front());
+  Index column = b.add(surface.axes.back().offset, origin.back());
   SmallVector<Value> operands = {
       getPointer(surface.base, kGlobalSpace),
       narrow(width),
-      narrow(isRow ? b.constant(1) : surface.sizes.front()),
+      narrow(isRow ? b.constant(1) : surface.axes.front().size),
       narrow(pitch),
       {},
       {}};
@@ -202,42 +210,6 @@ void XeDistribution::forEachBlock(
           layout.getRegister(ArrayRef(element).drop_front(isRow)));
     }
     emit(shape, operands, numbers);
-  }
-}
-
-/// Calls `emit` with each register, whether its element exists, and its
-/// address.
-void XeDistribution::forEachElement(
-    const Surface &surface, Layout layout,
-    function_ref<void(int64_t, Value, Index)> emit) {
-  // What depends on one dimension alone is computed once for each index.
-  SmallVector<SmallVector<std::pair<Value, Index>>, 2> parts;
-  for (auto [dim, first, offset, size, stride] :
-       llvm::zip(layout.getDims(), getOrigin(layout), surface.offsets,
-                 surface.sizes, surface.strides)) {
-    std::optional<int64_t> start = offset.getConstant(),
-                           end = size.getConstant();
-    bool isInside = !surface.checksBounds ||
-                    (start >= 0 && end && *start + dim.size <= *end);
-    Index origin = b.add(offset, first),
-          bytes = b.mul(stride, surface.elementBytes);
-    parts.emplace_back();
-    for (int32_t number : llvm::seq(dim.getNumRegisters())) {
-      Index index = b.add(origin, dim.getRegisterOffset(number));
-      parts.back().push_back(
-          {isInside ? Value() : b.below(index, size), b.mul(index, bytes)});
-    }
-  }
-  for (int64_t number : llvm::seq(layout.getNumRegisters())) {
-    Value exists;
-    Index address = surface.base;
-    size_t rest = number;
-    for (const auto &part : llvm::reverse(parts)) {
-      exists = b.both(exists, part[rest % part.size()].first);
-      address = b.add(address, part[rest % part.size()].second);
-      rest /= part.size();
-    }
-    emit(number, exists, address);
   }
 }
 
@@ -273,13 +245,7 @@ Registers XeDistribution::loadTile(const Surface &surface, Layout layout,
         });
     return result;
   };
-  auto byElements = [&] {
-    forEachElement(
-        surface, layout, [&](int64_t number, Value exists, Index address) {
-          result[number] = loadIf(exists, address, surface.space, element);
-        });
-    return result;
-  };
+  auto byElements = [&] { return readDirectly(surface, layout, element); };
   return b.branch(allowsBlocks(pieces.empty() ? Fit::Never : fit, surface),
                   byBlocks, byElements);
 }
@@ -287,7 +253,7 @@ Registers XeDistribution::loadTile(const Surface &surface, Layout layout,
 void XeDistribution::distribute(xegpu::LoadNdOp op) {
   Value descriptor = op.getTensorDesc();
   Layout memory = getLayout(descriptor), loaded = getLayout(op);
-  Surface surface = getSurface(descriptor, op.getMixedOffsets());
+  Surface surface = readDescriptor(descriptor, op.getMixedOffsets());
   int64_t count = op.getTensorDescType().getArrayLength(),
           width = memory.getDims().back().size;
   SmallVector<OpFoldResult> moves = {b.constant(count > 1 ? width : 0)};
@@ -319,12 +285,10 @@ void XeDistribution::distribute(xegpu::LoadNdOp op) {
   set(op, result);
 }
 
-void XeDistribution::distribute(xegpu::StoreNdOp op) {
-  Layout layout = getLayout(op.getValue());
-  Registers values(get(op.getValue()));
-  Surface surface = getSurface(op.getTensorDesc(), op.getMixedOffsets());
+void XeDistribution::storeTile(const Surface &surface, Layout layout,
+                               ArrayRef<Value> values, Fit fit) {
   SmallVector<BlockPiece> pieces =
-      coverWithBlocks(layout, getElementBits(op.getValue()), BlockKind::Store);
+      coverWithBlocks(layout, int(surface.elementBytes * 8), BlockKind::Store);
   auto byBlocks = [&] {
     forEachBlock(
         surface, layout, pieces,
@@ -339,19 +303,20 @@ void XeDistribution::distribute(xegpu::StoreNdOp op) {
     return Registers();
   };
   auto byElements = [&] {
-    b.when(isOwner(layout, &Dim::lane), [&] {
-      forEachElement(
-          surface, layout, [&](int64_t number, Value exists, Index address) {
-            b.when(exists,
-                   [&] { store(values[number], address, surface.space); });
-          });
-    });
+    b.when(isOwner(layout, &Dim::lane),
+           [&] { writeDirectly(surface, layout, values); });
     return Registers();
   };
-  Fit fit = pieces.empty() ? Fit::Never
-                           : getFit(op.getTensorDesc(), op.getMixedOffsets());
+  b.branch(allowsBlocks(pieces.empty() ? Fit::Never : fit, surface), byBlocks,
+           byElements);
+}
+
+void XeDistribution::distribute(xegpu::StoreNdOp op) {
+  Layout layout = getLayout(op.getValue());
+  Surface surface = readDescriptor(op.getTensorDesc(), op.getMixedOffsets());
+  Fit fit = getFit(op.getTensorDesc(), op.getMixedOffsets());
   b.when(isOwner(layout, &Dim::subgroup),
-         [&] { b.branch(allowsBlocks(fit, surface), byBlocks, byElements); });
+         [&] { storeTile(surface, layout, get(op.getValue()), fit); });
 }
 
 /// A prefetch changes no value, so one that no instruction fits is dropped.
@@ -363,7 +328,7 @@ void XeDistribution::distribute(xegpu::PrefetchNdOp op) {
       layout, getElementBits(op.getTensorDesc()), BlockKind::Prefetch);
   if (pieces.empty())
     return;
-  Surface surface = getSurface(op.getTensorDesc(), op.getMixedOffsets());
+  Surface surface = readDescriptor(op.getTensorDesc(), op.getMixedOffsets());
   Value allowed =
       allowsBlocks(getFit(op.getTensorDesc(), op.getMixedOffsets()), surface);
   b.when(b.both(allowed, isOwner(layout, &Dim::subgroup)), [&] {

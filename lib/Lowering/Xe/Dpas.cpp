@@ -1,5 +1,6 @@
 //===- Dpas.cpp - Matrix products as dpas instructions --------------------===//
 
+#include "Threads/Elements/FloatCodes.h"
 #include "XeDistribution.h"
 
 #include "mlir/Dialect/LLVMIR/XeVMDialect.h"
@@ -8,10 +9,10 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::xe;
 
-/// By now tf32 is carried as f32, and no dpas takes f32 itself.
+/// tf32 may be carried as f32, and no dpas takes f32 itself.
 static xevm::ElemType getElemType(Type type, bool isOperand) {
   using xevm::ElemType;
-  if (type.isF32())
+  if (type.isF32() || type.isTF32())
     return isOperand ? ElemType::TF32 : ElemType::F32;
   if (!type.isInteger())
     return type.isF16() ? ElemType::F16 : ElemType::BF16;
@@ -20,8 +21,118 @@ static xevm::ElemType getElemType(Type type, bool isOperand) {
   return type.isUnsignedInteger() ? ElemType::U8 : ElemType::S8;
 }
 
-/// A lane's registers of A, of B and of the result are each a row-major matrix,
-/// and an instruction takes a rectangle of each, in row-major order too.
+/// Widens floats of 8 bits. A lane has two neighbours of each 32 along K, so
+/// one dpas takes the even ones and the next the odd ones.
+static void widen(IndexBuilder &b, Product &product) {
+  Type type = product.types[0];
+  auto widenWord = [&](ArrayRef<Value> bytes) {
+    Word word(b, packWord(b, bytes));
+    return std::array{widenToHalves(b, word << 8, type),
+                      widenToHalves(b, word, type)};
+  };
+  for (MutableArrayRef<Value> left = product.a.values; !left.empty();
+       left = left.drop_front(2))
+    llvm::copy(widenWord(left.take_front(2)), left.begin());
+
+  constexpr int64_t kDepth = 2 * int64_t(kSubgroupSize);
+  Matrix bytes = product.b;
+  for (int64_t row = 0; row < bytes.rows; row += 4) {
+    for (int64_t column : llvm::seq(bytes.columns)) {
+      int64_t first = row / kDepth * kDepth + row % kDepth / 2;
+      for (Value pair :
+           widenWord({bytes(row, column), bytes(row + 1, column),
+                      bytes(row + 2, column), bytes(row + 3, column)})) {
+        for (int64_t half : {0, 1})
+          product.b(first + half, column) =
+              vector::ExtractOp::create(b, pair, half);
+        first += kSubgroupSize;
+      }
+    }
+  }
+  product.types.fill(b.getF16Type());
+}
+
+/// An instruction takes a rectangle of each matrix, in row-major order.
+LogicalResult XeDistribution::multiply(Product &product) {
+  if (product.types[0].isFloat(8))
+    widen(b, product);
+  Matrix &sums = product.sums;
+  Type input = product.a.values.front().getType(),
+       output = sums.values.front().getType();
+  DpasShape inst =
+      *getDpasShape(input.isF32() ? b.getTF32Type() : input, output);
+  int64_t rowsPerRegister = kSubgroupSize / inst.lanesPerRowOfA;
+
+  // The 16-bit and 8-bit built-ins take A as shorts and B as ints.
+  Type wordOfA = input.isF32() ? input : b.getI16Type(),
+       wordOfB = input.isF32() ? input : b.getI32Type();
+  Type wordOfC =
+      output.isBF16() || output.isInteger() ? getStorageType(output) : output;
+  auto types = xevm::MMATypesAttr::get(
+      b.getContext(), getElemType(output, false),
+      getElemType(product.types[0], true), getElemType(product.types[1], true),
+      getElemType(output, false));
+
+  // The rows of each instruction. Vectors of one element have no built-in, so
+  // the last row may be repeated.
+  SmallVector<SmallVector<int64_t, 8>> bands;
+  for (int64_t row = 0, count = 0; row < sums.rows; row += count) {
+    count = llvm::bit_floor<uint64_t>(
+        std::min<int64_t>(sums.rows - row, DpasShape::kMaxRows));
+    SmallVector<int64_t, 8> &band = bands.emplace_back();
+    for (int64_t number : llvm::seq(std::max(count, 2 * rowsPerRegister)))
+      band.push_back(row + number % count);
+  }
+  auto packA = [&](ArrayRef<int64_t> band, int64_t step) {
+    Registers panel;
+    for (size_t number = 0; number < band.size(); number += rowsPerRegister)
+      for (int64_t k : llvm::seq(inst.packingOfA))
+        panel.push_back(product.a(band[number] / rowsPerRegister,
+                                  step * inst.packingOfA + k));
+    return pack(panel, wordOfA);
+  };
+  auto packB = [&](int64_t column, int64_t step) {
+    Registers panel;
+    for (int64_t k : llvm::seq(inst.depth))
+      panel.push_back(product.b(step * inst.depth + k, column));
+    return pack(panel, wordOfB);
+  };
+
+  int64_t steps = product.b.rows / inst.depth,
+          chain = product.isLoaded ? steps : 1;
+  SmallVector<Value> packed(bands.size() * sums.columns);
+  for (int64_t first = 0; first < steps; first += chain) {
+    Registers panelsOfB;
+    for (int64_t column : llvm::seq(sums.columns))
+      for (int64_t step : llvm::seq(first, first + chain))
+        panelsOfB.push_back(packB(column, step));
+    Value *sum = packed.begin();
+    for (ArrayRef<int64_t> band : bands) {
+      Registers panelsOfA;
+      for (int64_t step : llvm::seq(first, first + chain))
+        panelsOfA.push_back(packA(band, step));
+      auto shape = xevm::MMAShapeAttr::get(b.getContext(), int(band.size()),
+                                           kSubgroupSize, inst.depth);
+      for (int64_t column = 0; column < sums.columns; ++column, ++sum) {
+        if (first == 0)
+          *sum = pack(llvm::map_to_vector(
+                          band, [&](int64_t row) { return sums(row, column); }),
+                      wordOfC);
+        for (int64_t step : llvm::seq(chain)) {
+          *sum = xevm::MMAOp::create(b, sum->getType(), panelsOfA[step],
+                                     panelsOfB[column * chain + step], *sum,
+                                     shape, types);
+          products.insert(sum->getDefiningOp());
+        }
+        if (first + chain == steps)
+          for (auto [row, value] : llvm::zip(band, unpack(*sum, output)))
+            sums(row, column) = value;
+      }
+    }
+  }
+  return success();
+}
+
 LogicalResult XeDistribution::distribute(xegpu::DpasOp op) {
   Layout lhs = getLayout(op.getLhs()), rhs = getLayout(op.getRhs()),
          out = getLayout(op);
@@ -31,80 +142,29 @@ LogicalResult XeDistribution::distribute(xegpu::DpasOp op) {
     return emitError(op.getLoc())
            << "xegpu.dpas has a layout without lane_layout; run "
               "--laneflow-assign-layouts to complete it";
-  Type input = op.getLhsType().getElementType(),
-       output = op.getResultType().getElementType();
-  DpasShape inst =
-      *getDpasShape(input.isF32() ? b.getTF32Type() : input, output);
-  int64_t rowsPerRegister = kSubgroupSize / inst.lanesPerRowOfA;
-  int64_t rows = out.getDims()[0].getNumRegisters(),
-          columns = out.getDims()[1].getNumRegisters();
-  int64_t depth = op.getLhsType().getDimSize(1), steps = depth / inst.depth;
-
-  // The 16-bit and 8-bit built-ins take A as shorts and B as ints.
-  Type wordOfA = input.isF32() ? input : b.getI16Type(),
-       wordOfB = input.isF32() ? input : b.getI32Type();
-  Type wordOfC =
-      output.isBF16() || output.isInteger() ? getStorageType(output) : output;
-  auto types = xevm::MMATypesAttr::get(
-      b.getContext(), getElemType(output, false), getElemType(input, true),
-      getElemType(input, true), getElemType(output, false));
-
-  SmallVector<Value> panelsOfB;
+  auto getMatrix = [](Layout layout, Registers values) {
+    return Matrix{layout.getDims()[0].getNumRegisters(),
+                  layout.getDims()[1].getNumRegisters(), std::move(values)};
+  };
+  Product product{
+      getMatrix(lhs, Registers(get(op.getLhs()))),
+      {op.getLhsType().getDimSize(1), out.getDims()[1].getNumRegisters()},
+      getMatrix(out,
+                op.hasAcc()
+                    ? Registers(get(op.getAcc()))
+                    : Registers(out.getNumRegisters(),
+                                getZero(getElementTypeOrSelf(op.getType())))),
+      {op.getLhsType().getElementType(), op.getRhsType().getElementType()}};
+  product.isLoaded = true;
   int64_t packing =
       op.getRhsType().getRank() == 3 ? op.getRhsType().getDimSize(2) : 1;
-  for (int64_t column : llvm::seq(columns)) {
-    Registers all;
-    for (int64_t k : llvm::seq(depth))
-      all.push_back(
-          get(op.getRhs())[(k / packing * columns + column) * packing +
-                           k % packing]);
-    for (int64_t step : llvm::seq(steps))
-      panelsOfB.push_back(
-          pack(ArrayRef(all).slice(step * inst.depth, inst.depth), wordOfB));
-  }
-
-  Value zero = fromStorage(b, b.integer(0, getStorageBits(output)), output);
-  Registers result = op.hasAcc() ? Registers(get(op.getAcc()))
-                                 : Registers(rows * columns, zero);
-  for (int64_t row = 0, count = 0; row < rows; row += count) {
-    // Vectors of one element have no built-in, so the last row is repeated.
-    count = llvm::bit_floor<uint64_t>(
-        std::min<int64_t>(rows - row, DpasShape::kMaxRows));
-    int64_t padded = std::max(count, 2 * rowsPerRegister);
-    auto getRow = [&](int64_t number) {
-      return row + std::min(number, count - 1);
-    };
-
-    SmallVector<Value> panelsOfA;
-    for (int64_t step : llvm::seq(steps)) {
-      Registers panel;
-      for (int64_t number = 0; number < padded; number += rowsPerRegister)
-        llvm::append_range(
-            panel,
-            get(op.getLhs())
-                .slice((getRow(number) / rowsPerRegister * steps + step) *
-                           inst.packingOfA,
-                       inst.packingOfA));
-      panelsOfA.push_back(pack(panel, wordOfA));
-    }
-    auto shape = xevm::MMAShapeAttr::get(b.getContext(), padded, kSubgroupSize,
-                                         inst.depth);
-    for (int64_t column : llvm::seq(columns)) {
-      Value sum = pack(llvm::map_to_vector(
-                           llvm::seq(padded),
-                           [&](int64_t number) {
-                             return result[getRow(number) * columns + column];
-                           }),
-                       wordOfC);
-      for (int64_t step : llvm::seq(steps))
-        sum = xevm::MMAOp::create(b, sum.getType(), panelsOfA[step],
-                                  panelsOfB[column * steps + step], sum, shape,
-                                  types);
-      Registers sums = unpack(sum, output);
-      for (int64_t number : llvm::seq(count))
-        result[getRow(number) * columns + column] = sums[number];
-    }
-  }
-  set(op, result);
+  for (int64_t k : llvm::seq(product.b.rows))
+    for (int64_t column : llvm::seq(product.b.columns))
+      product.b.values.push_back(get(
+          op.getRhs())[(k / packing * product.b.columns + column) * packing +
+                       k % packing]);
+  if (failed(multiply(product)))
+    return failure();
+  set(op, product.sums.values);
   return success();
 }

@@ -95,8 +95,7 @@ LogicalResult XeDistribution::distribute(xegpu::AtomicRMWOp op) {
   Layout layout = getLayout(op);
   std::pair where = getAddresses(op, op.getTensorDesc(), Value());
   Value owns = isOwner(layout);
-  Value zero = fromStorage(b, b.integer(0, getElementBits(op)),
-                           getElementTypeOrSelf(op.getType()));
+  Value zero = getZero(getElementTypeOrSelf(op.getType()));
   Registers result;
   for (Value mask : spread(op.getMask(), op)) {
     size_t number = result.size();
@@ -121,7 +120,8 @@ LogicalResult XeDistribution::distribute(xegpu::AtomicRMWOp op) {
   } else if (!op->use_empty() && owns) {
     for (Value &value : result)
       value = shuffle(b, value, gpu::ShuffleMode::IDX,
-                      getOwnerId(layout.getDims(), &Dim::lane), kSubgroupSize);
+                      getOwnerId(layout.getDims(), &Dim::lane),
+                      getNumIds(&Dim::lane));
   }
   set(op, result);
   return success();

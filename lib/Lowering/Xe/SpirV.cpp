@@ -13,6 +13,7 @@
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -182,6 +183,16 @@ static void maskTruncated(llvm::Instruction &extension) {
   extension.replaceAllUsesWith(
       b.CreateAnd(b.CreateZExtOrTrunc(source, extension.getType()), mask));
   extension.eraseFromParent();
+}
+
+/// The scalarizer leaves bitcasts of constant vectors, on which the back end
+/// aborts.
+static void foldConstants(llvm::Instruction &instruction) {
+  for (llvm::Use &use : instruction.operands())
+    if (isa<llvm::ConstantExpr, llvm::ConstantVector>(use.get()) &&
+        !use->getType()->isPtrOrPtrVectorTy())
+      use.set(llvm::ConstantFoldConstant(cast<llvm::Constant>(use.get()),
+                                         instruction.getDataLayout()));
 }
 
 /// Passes illegal vectors, and results that hold any, through the stack.
@@ -366,6 +377,7 @@ static void legalize(llvm::Module &module) {
   for (llvm::Function &function : module)
     for (llvm::Instruction &instruction :
          llvm::make_early_inc_range(llvm::instructions(function))) {
+      foldConstants(instruction);
       limitAlignment(instruction);
       maskTruncated(instruction);
     }

@@ -111,7 +111,8 @@ Distribution::Owner XeDistribution::getAccessOwner(Operation *any) {
         Layout layout = getLayout(descriptor);
         if (layout.getNumOwners(&Dim::subgroup) !=
                 workgroups.get(op).subgroups ||
-            layout.getNumOwners(&Dim::lane) != kSubgroupSize ||
+            layout.getNumOwners(&Dim::lane) !=
+                workgroups.get(op).chip->warpSize ||
             !startsAtPeriod(descriptor, op.getMixedOffsets()))
           return {};
         return {layout.getAsOpaquePointer(),

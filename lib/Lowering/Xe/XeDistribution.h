@@ -4,7 +4,6 @@
 #define LANEFLOW_LIB_LOWERING_XE_XEDISTRIBUTION_H
 
 #include "Threads/Threads.h"
-#include "laneflow/Dataflow/Divisibility.h"
 #include "laneflow/Lowering/Distribution.h"
 #include "laneflow/TileLayout/Xe/BlockAccess.h"
 
@@ -12,14 +11,10 @@ namespace mlir::laneflow::xe {
 
 /// Descriptors become index registers too. A block descriptor has the fields of
 /// `Surface`, a scattered one an address per element, and a `mem_desc` its
-/// base.
+/// base. On another vendor's chip, descriptors move single elements.
 class XeDistribution : public Distribution {
 public:
-  XeDistribution(const FlowGraph &graph, const Workgroups &workgroups,
-                 SymbolTable &symbols)
-      : Distribution(graph, workgroups, symbols) {
-    divisibility.solve();
-  }
+  using Distribution::Distribution;
 
   /// The types that the graph of a part must track.
   static bool tracks(Type type) {
@@ -31,20 +26,18 @@ public:
   bool startsAtPeriod(Value descriptor, ArrayRef<OpFoldResult> offsets);
 
 private:
-  /// A row-major region of memory, and a position in it.
-  struct Surface {
-    Index base;
-    /// In elements, for each dimension of the tile.
-    SmallVector<Index, 2> sizes, strides, offsets;
-    int64_t elementBytes;
-    unsigned space;
-    bool checksBounds;
-  };
-
   Owner getAccessOwner(Operation *op) override;
   bool isDistributed(Type type) const override { return tracks(type); }
   VectorType getCarrier(Type type, Layout layout) const override;
   std::optional<LogicalResult> distributeTargetOp(Operation *op) override;
+
+  // Transfers.cpp
+  Registers read(const Transfer &transfer, Layout layout) override;
+  void write(const Transfer &transfer, Layout layout,
+             ArrayRef<Value> values) override;
+  void forEachPlane(
+      const Transfer &transfer, Layout layout, ArrayRef<int64_t> dims,
+      function_ref<void(const Surface &, Value, ArrayRef<int64_t>)> emit);
 
   // BlockIO.cpp
   LogicalResult distribute(xegpu::CreateNdDescOp op);
@@ -52,18 +45,18 @@ private:
   void distribute(xegpu::LoadNdOp op);
   void distribute(xegpu::StoreNdOp op);
   void distribute(xegpu::PrefetchNdOp op);
-  Surface getSurface(Value descriptor, ArrayRef<OpFoldResult> offsets);
-  void setSurface(Value descriptor, const Surface &surface);
+  Surface readDescriptor(Value descriptor, ArrayRef<OpFoldResult> offsets);
+  void defineDescriptor(Value descriptor, const Surface &surface);
   Fit getFit(Value descriptor, ArrayRef<OpFoldResult> offsets);
   Value allowsBlocks(Fit fit, const Surface &surface);
   void forEachBlock(
       const Surface &surface, Layout layout, ArrayRef<BlockPiece> pieces,
       function_ref<void(const BlockShape &, ValueRange, ArrayRef<int64_t>)>
           emit);
-  void forEachElement(const Surface &surface, Layout layout,
-                      function_ref<void(int64_t, Value, Index)> emit);
   Registers loadTile(const Surface &surface, Layout layout, Type element,
                      Fit fit);
+  void storeTile(const Surface &surface, Layout layout, ArrayRef<Value> values,
+                 Fit fit);
 
   // Scattered.cpp
   /// The addresses of the elements of `tile`, and their address space.
@@ -82,12 +75,12 @@ private:
 
   // Dpas.cpp
   LogicalResult distribute(xegpu::DpasOp op);
+  LogicalResult multiply(Product &product) override;
 
   /// The bits of some registers as a vector of `word`s, and back.
   Value pack(ArrayRef<Value> values, Type word);
   Registers unpack(Value words, Type element);
 
-  Divisibility divisibility{graph};
   bool hasReportedTracing = false;
 };
 

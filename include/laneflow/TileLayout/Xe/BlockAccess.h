@@ -3,8 +3,9 @@
 #ifndef LANEFLOW_TILELAYOUT_XE_BLOCKACCESS_H
 #define LANEFLOW_TILELAYOUT_XE_BLOCKACCESS_H
 
+#include "laneflow/Selection/CostGraph.h"
 #include "laneflow/Target/XeInstructions.h"
-#include "laneflow/TileLayout/Layout.h"
+#include "laneflow/TileLayout/Transfer.h"
 
 #include "mlir/Dialect/XeGPU/IR/XeGPU.h"
 
@@ -25,12 +26,21 @@ struct BlockPiece {
 SmallVector<BlockPiece> coverWithBlocks(Layout layout, int elementBits,
                                         BlockKind kind);
 
+/// Nothing if block instructions cannot move the tile.
+std::optional<Cost> getBlockCost(Layout layout, int elementBits,
+                                 BlockKind kind);
+
 /// Whether memory meets the restrictions of block I/O.
 enum class Fit : uint8_t { Never, AtRunTime, Always };
 
 /// The fit of the width, pitch and base that a descriptor describes. A buffer
 /// that is passed in or allocated is taken to start at a multiple of 64 bytes.
 Fit getSurfaceFit(xegpu::CreateNdDescOp op);
+
+/// The row and the column of a transfer that block I/O can make, or the column
+/// alone. Empty if there is none. Each register of the other dimensions takes
+/// instructions of its own.
+SmallVector<int64_t, 2> getPlane(const Transfer &transfer, Layout layout);
 
 } // namespace mlir::laneflow::xe
 

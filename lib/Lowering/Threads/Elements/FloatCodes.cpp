@@ -160,6 +160,26 @@ bool laneflow::hasCvt(Type element) {
 
 /// PTX ISA, "cvt": the instruction exists only with `.satfinite`, which gives
 /// the largest value where `arith.truncf` overflows to the code after it.
+/// f8E5M2 is the high byte of an f16. f8E4M3FN moves down a bit, which leaves
+/// it 2^8 too small, and its NaN needs the exponent's new bit set.
+Value laneflow::widenToHalves(ImplicitLocOpBuilder &b, Word bits, Type narrow) {
+  auto each = [](uint64_t half) { return half << 16 | half; };
+  auto asHalves = [&](Word word) -> Value {
+    if (word.getWidth() == 16)
+      return word.as(b.getF16Type());
+    return LLVM::BitcastOp::create(b, VectorType::get(2, b.getF16Type()), word);
+  };
+  if (isa<Float8E5M2Type>(narrow))
+    return asHalves(bits & each(0xff00));
+  Word magnitude = bits & each(0x7f00);
+  Word isNaN = (magnitude + each(0x100)) & each(0x8000);
+  Value halves = asHalves((magnitude | isNaN) >> 1 | (bits & each(0x8000)));
+  return arith::MulFOp::create(
+      b, halves,
+      createScalarOrSplatConstant(b, b.getLoc(), halves.getType(),
+                                  APFloat(APFloat::IEEEhalf(), 256)));
+}
+
 Word laneflow::encodeWithCvt(ImplicitLocOpBuilder &b, Value real,
                              FloatType type) {
   Word bits(b, mapElements(b, real, [&](ValueRange scalar) -> Value {

@@ -19,6 +19,10 @@ Word encodeFloat(ImplicitLocOpBuilder &b, Value real, FloatType type,
 /// The f32 that a float of at most 8 bits, or a bf16, stands for.
 Value decodeFloat(ImplicitLocOpBuilder &b, Value narrow);
 
+/// The f16 for an f8E4M3FN or f8E5M2 in the high byte of 16 bits, or two for 32
+/// bits. The low bytes may hold anything.
+Value widenToHalves(ImplicitLocOpBuilder &b, Word bits, Type narrow);
+
 /// Whether PTX has a `cvt` between f32 and this type, from sm_90 on.
 bool hasCvt(Type element);
 

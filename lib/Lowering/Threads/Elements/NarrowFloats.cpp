@@ -77,12 +77,8 @@ namespace {
 class Emulation {
 public:
   explicit Emulation(const Chip *chip)
-      : isIntel(chip && chip->isIntel()), isNvidia(chip && !isIntel) {
-    // PTX ISA, "cvt": .e4m3x2 and .e5m2x2 need sm_90 at the version in use.
-    unsigned capability = 0;
-    StringRef name = isNvidia ? chip->name.drop_front(strlen("sm_")) : "";
-    convertsFp8 = !name.consumeInteger(10, capability) && capability >= 90;
-  }
+      : isIntel(chip && chip->isIntel()), isNvidia(chip && !isIntel),
+        convertsFp8(chip && chip->hasFp8) {}
 
   Values rewrite(ImplicitLocOpBuilder &b, Operation *op) const;
 

@@ -1,0 +1,107 @@
+//===- MemoryRules.cpp - Layout rules of transfers and gathers ------------===//
+
+#include "Rules.h"
+#include "laneflow/TileLayout/Target.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::tile;
+
+static void add(const Transfer &transfer, const Workgroup &workgroup,
+                Layout layout, Configs &configs) {
+  Config config{{layout},
+                workgroup.target->getAccessCost(transfer, layout, workgroup)};
+  if (Value mask = transfer.op.getMask())
+    config.layouts.insert(
+        config.layouts.begin() + (transfer.writes ? 1 : 0),
+        layout.remap(transfer.getMaskDims(), getTileShape(mask)));
+  configs.push_back(std::move(config));
+}
+
+static void addWhole(ArrayRef<Port> ports, Configs &configs) {
+  Config &config = configs.emplace_back();
+  for (const Port &port : ports)
+    config.layouts.push_back(Layout::getReplicated(port.value.getContext(),
+                                                   getTileShape(port.value)));
+  config.cost = config.layouts.back().getNumRegisters() * cost::kMessage;
+}
+
+namespace {
+/// Any layout will do, at the target's price.
+template <typename OpT>
+struct TransferRule : LayoutRule::ExternalModel<TransferRule<OpT>, OpT> {
+  static constexpr bool kWrites = std::is_same_v<OpT, vector::TransferWriteOp>;
+
+  void adapt(Operation *op, const Workgroup &workgroup, unsigned port,
+             Layout layout, Configs &configs) const {
+    Ports ports = getPorts(op);
+    std::optional<Transfer> transfer = Transfer::of(op);
+    if (!transfer)
+      return addWhole(ports, configs);
+    if (port != (kWrites ? 0 : ports.size() - 1)) {
+      SmallVector<int64_t, 4> from(transfer->shape.size(), -1);
+      for (auto [number, dim] : llvm::enumerate(transfer->getMaskDims()))
+        from[dim] = int64_t(number);
+      layout = layout.remap(from, transfer->shape);
+    }
+    add(*transfer, workgroup, layout, configs);
+    if (!kWrites)
+      for (Layout better :
+           workgroup.target->suggestLayouts(*transfer, layout, workgroup))
+        add(*transfer, workgroup, better, configs);
+  }
+
+  void offer(Operation *op, const Workgroup &workgroup,
+             Configs &configs) const {
+    if (std::optional<Transfer> transfer = Transfer::of(op);
+        transfer && kWrites)
+      for (Layout layout :
+           workgroup.target->suggestLayouts(*transfer, {}, workgroup))
+        add(*transfer, workgroup, layout, configs);
+  }
+
+  std::optional<Variant> getVariant(Operation *any) const {
+    auto op = cast<OpT>(any);
+    std::optional<Transfer> transfer = Transfer::of(op);
+    return Variant{
+        ArrayAttr::get(op.getContext(), {TypeAttr::get(op.getShapedType()),
+                                         op.getPermutationMapAttr()}),
+        transfer ? transfer->isIrregular : -1};
+  }
+
+  Repetition getRepetition(Operation *) const {
+    return kWrites ? Repetition::Never : Repetition::Allowed;
+  }
+};
+
+/// Indices, mask and values have one layout, and each register is a message.
+template <typename OpT>
+struct GatherRule : LayoutRule::ExternalModel<GatherRule<OpT>, OpT> {
+  void adapt(Operation *op, const Workgroup &, unsigned, Layout layout,
+             Configs &configs) const {
+    Config &config = configs.emplace_back();
+    config.layouts.assign(getPorts(op).size(), layout);
+    config.cost = layout.getNumRegisters() * cost::kMessage;
+  }
+
+  void offer(Operation *op, const Workgroup &workgroup,
+             Configs &configs) const {
+    if (auto scatter = dyn_cast<vector::ScatterOp>(op))
+      for (const Config &natural :
+           getNaturalLayouts(workgroup, scatter.getValueToStore()))
+        adapt(op, workgroup, 0, natural.layouts[0], configs);
+  }
+
+  std::optional<Variant> getVariant(Operation *) const { return Variant(); }
+};
+} // namespace
+
+void tile::registerMemoryRules(DialectRegistry &registry) {
+  using namespace vector;
+  registry.addExtension(+[](MLIRContext *context, VectorDialect *) {
+    attach<TransferRule, TransferReadOp, TransferWriteOp>(context);
+    attach<GatherRule, GatherOp, ScatterOp>(context);
+  });
+}

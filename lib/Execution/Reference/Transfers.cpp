@@ -1,0 +1,166 @@
+//===- Transfers.cpp - Transfers, contractions and their masks ------------===//
+
+#include "Tiles.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::reference;
+
+Value TileInterpreter::isEnabled(ValueRange point) {
+  return enabled ? at(enabled, point)
+                 : arith::ConstantIntOp::create(*this, 1, 1);
+}
+
+LogicalResult TileInterpreter::interpretMask(vector::MaskOp op) {
+  enabled = op.getMask();
+  if (Operation *inner = op.getMaskableOp(); inner && failed(interpret(inner)))
+    return failure();
+  for (auto [result, yielded] :
+       llvm::zip(op.getResults(),
+                 op.getMaskBlock()->getTerminator()->getOperands())) {
+    if (!op.getPassthru()) {
+      result.replaceAllUsesWith(yielded);
+      continue;
+    }
+    define(result, [&, yielded = yielded](const Point &point) {
+      return arith::SelectOp::create(*this, isEnabled(point),
+                                     at(yielded, point),
+                                     at(op.getPassthru(), point));
+    });
+  }
+  return success();
+}
+
+/// A mask has the dimensions of the memory that the tile spans, in their order.
+bool TileInterpreter::interpretTransfer(VectorTransferOpInterface op) {
+  auto type = dyn_cast<MemRefType>(op.getShapedType());
+  if (!type || isa<VectorType>(type.getElementType()))
+    return false;
+  auto locate = [&](const Point &point) {
+    Point index(op.getIndices()), inMask;
+    Value exists = arith::ConstantIntOp::create(*this, 1, 1);
+    for (unsigned dim : llvm::seq<unsigned>(type.getRank())) {
+      std::optional<unsigned> own =
+          op.getPermutationMap().getResultPosition(getAffineDimExpr(dim));
+      if (!own)
+        continue;
+      index[dim] = add(index[dim], point[*own]);
+      inMask.push_back(point[*own]);
+      if (!op.isDimInBounds(*own))
+        exists = both(exists, below(index[dim], memref::DimOp::create(
+                                                    *this, op.getBase(), dim)));
+    }
+    inMask.push_back(constant(0));
+    if (op.getMask())
+      exists = both(exists, at(op.getMask(), inMask));
+    return std::pair(both(exists, isEnabled(inMask)), index);
+  };
+
+  if (auto read = dyn_cast<vector::TransferReadOp>(*op)) {
+    define(read, [&](const Point &point) {
+      std::pair<Value, Point> place = locate(point);
+      return choose(
+          place.first,
+          [&] {
+            return memref::LoadOp::create(*this, op.getBase(), place.second);
+          },
+          [&] { return read.getPadding(); });
+    });
+    return true;
+  }
+  forEach(op.getVectorType().getShape(), [&](const Point &point) {
+    std::pair<Value, Point> place = locate(point);
+    when(place.first, [&] {
+      memref::StoreOp::create(*this, at(op.getVector(), point), op.getBase(),
+                              place.second);
+    });
+  });
+  return true;
+}
+
+/// The tile spans the last dimensions of the memory.
+bool TileInterpreter::interpretPlainAccess(Value tile, Value memory,
+                                           ValueRange start, bool writes) {
+  if (isa<VectorType>(getElementTypeOrSelf(memory)))
+    return false;
+  auto locate = [&](const Point &point) {
+    Point index(start);
+    for (auto [first, own] :
+         llvm::zip(llvm::reverse(index), llvm::reverse(point)))
+      first = add(first, own);
+    return index;
+  };
+  if (writes)
+    forEach(getTileShape(tile), [&](const Point &point) {
+      memref::StoreOp::create(*this, at(tile, point), memory, locate(point));
+    });
+  else
+    define(tile, [&](const Point &point) {
+      return memref::LoadOp::create(*this, memory, locate(point));
+    });
+  return true;
+}
+
+/// Upstream says what a gather of one element means.
+void TileInterpreter::interpretGather(vector::GatherOp op) {
+  define(op, [&](const Point &point) -> Value {
+    auto single = [&](Value scalar) -> Value {
+      return vector::BroadcastOp::create(
+          *this, VectorType::get(1, scalar.getType()), scalar);
+    };
+    Value otherwise = single(at(op.getPassThru(), point));
+    Value one = vector::GatherOp::create(
+        *this, cast<VectorType>(otherwise.getType()), op.getBase(),
+        op.getOffsets(), single(at(op.getIndices(), point)),
+        single(both(at(op.getMask(), point), isEnabled(point))), otherwise);
+    return vector::ExtractOp::create(*this, one, 0);
+  });
+}
+
+/// Floats narrower than f32 are summed in it, and rounded once.
+void TileInterpreter::interpretContraction(vector::ContractionOp op) {
+  Type result = getElementTypeOrSelf(op.getType()), wide = result;
+  for (Type other : {op.getLhsType().getElementType(), Type(getF32Type())})
+    if (isa<FloatType>(wide) && isa<FloatType>(other) &&
+        other.getIntOrFloatBitWidth() > wide.getIntOrFloatBitWidth())
+      wide = other;
+  auto convert = [&](Value value, Type type) {
+    return convertScalarToDtype(*this, getLoc(), value, type,
+                                /*isUnsignedCast=*/false);
+  };
+  SmallVector<AffineMap, 4> maps = op.getIndexingMapsArray();
+  SmallVector<int64_t> sizes(maps[0].getNumDims(), 1);
+  for (auto [map, tile] : llvm::zip(maps, op->getOperands()))
+    for (auto [number, size] : llvm::enumerate(getTileShape(tile)))
+      sizes[map.getDimPosition(number)] = &map == &maps.back() ? 1 : size;
+
+  define(op, [&](const Point &kept) {
+    auto addTerm = [&](OpBuilder &, Location loc, Value step, ValueRange sum) {
+      Point point = delinearize(step, sizes);
+      for (auto [number, index] : llvm::enumerate(kept))
+        point[maps[2].getDimPosition(number)] = index;
+      auto getFactor = [&](unsigned operand) {
+        return convert(at(op->getOperand(operand),
+                          applyPermutationMap(maps[operand], ArrayRef(point))),
+                       wide);
+      };
+      Value term = vector::makeArithReduction(
+          *this, loc, vector::CombiningKind::MUL, getFactor(0), getFactor(1));
+      scf::YieldOp::create(
+          *this, createOrFold<arith::SelectOp>(
+                     isEnabled(point),
+                     vector::makeArithReduction(*this, loc, op.getKind(),
+                                                sum[0], term),
+                     sum[0]));
+    };
+    return convert(
+        scf::ForOp::create(*this, constant(0),
+                           constant(llvm::product_of(sizes)), constant(1),
+                           convert(at(op.getAcc(), kept), wide), addTerm)
+            .getResult(0),
+        result);
+  });
+}

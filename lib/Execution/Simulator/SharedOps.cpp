@@ -1,0 +1,145 @@
+//===- SharedOps.cpp - cp.async and ldmatrix ------------------------------===//
+//
+// The behaviour is that of the PTX ISA, "cp.async", "cp.async.wait_group" and
+// "Warp-level matrix load instruction: ldmatrix". A copy lands only when its
+// thread waits for it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Machine.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::sim;
+
+static bool isChecked(const Machine &m) {
+  return m.mode == Simulator::Mode::Checked;
+}
+
+/// A copy may touch memory at any time from its start to its wait, so it is
+/// checked at both.
+static void check(Machine &m, const ThreadCopies::Copy &copy) {
+  Site &site = *copy.site;
+  if (!m.check(site, copy.target, copy.bytes, Access::Write).isShared ||
+      (copy.sourceBytes != 0 &&
+       m.check(*site.source, copy.source, copy.sourceBytes, Access::Read)
+           .isShared))
+    m.fault(site, "cp.async copies from global to shared memory only");
+}
+
+static void startCopy(Machine &m, Site &site, Frame frame, unsigned bytes,
+                      bool hasSize) {
+  ThreadCopies::Queue &queue = m.threadCopies.queues[m.getThread().number];
+  ThreadCopies::Copy copy{&site,
+                          frame.getPointer(0),
+                          frame.getPointer(1),
+                          bytes,
+                          hasSize ? unsigned(frame[2]) : bytes,
+                          queue.committed};
+  if (copy.sourceBytes > bytes)
+    m.fault(site, "the source size of a cp.async exceeds its size");
+  queue.copies.push_back(copy);
+  if (!isChecked(m))
+    return;
+  if (!site.source)
+    site.source = &m.addSite(site.loc);
+  check(m, copy);
+  m.checkAlignment(site, copy.target, bytes);
+  m.checkAlignment(site, copy.source, bytes);
+  m.count(site, copy.target, bytes, /*isShared=*/true);
+  m.count(*site.source, copy.source, copy.sourceBytes, /*isShared=*/false);
+  for (unsigned word : llvm::seq(bytes / 4))
+    m.threadCopies.writers[uintptr_t(copy.target) / 4 + word] = &site;
+}
+
+static void waitForCopies(Machine &m, int64_t mostPending) {
+  ThreadCopies::Queue &queue = m.threadCopies.queues[m.getThread().number];
+  for (; !queue.copies.empty() &&
+         queue.copies.front().group < queue.committed - mostPending;
+       queue.copies.pop_front()) {
+    const ThreadCopies::Copy &copy = queue.copies.front();
+    for (unsigned word : llvm::seq(copy.bytes / 4))
+      m.threadCopies.writers.erase(uintptr_t(copy.target) / 4 + word);
+    if (isChecked(m))
+      check(m, copy);
+    if (m.watchesProxies)
+      m.proxies.note(*copy.site, copy.target, copy.bytes, /*writes=*/true,
+                     Proxies::kShared, m.getThread().number);
+    std::fill(std::copy_n(copy.source, copy.sourceBytes, copy.target),
+              copy.target + copy.bytes, 0);
+  }
+}
+
+/// Threads 8i to 8i + 7 name the rows of matrix i. Each thread gets two 16-bit
+/// elements of each: thread t has row t / 4 from column t % 4 * 2 on or, with
+/// `.trans`, that part of the transposed matrix.
+static void loadMatrices(Machine &m, Site &site, Frame own, unsigned count,
+                         bool transposes) {
+  constexpr unsigned kRows = 8, kRowBytes = 16;
+  if (isChecked(m) && m.getThread().lane < count * kRows) {
+    if (!m.check(site, own.getPointer(0), kRowBytes, Access::Read).isShared)
+      m.fault(site, "ldmatrix reads shared memory only");
+    m.checkAlignment(site, own.getPointer(0), kRowBytes);
+    if (m.watchesProxies)
+      m.proxies.note(site, own.getPointer(0), kRowBytes, /*writes=*/false,
+                     Proxies::kShared, m.getThread().number);
+  }
+  m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
+    if (int64_t(lanes.size()) != m.chip.warpSize)
+      m.fault(site, "ldmatrix needs all threads of a warp");
+    ++m.counts.ldmatrix;
+    m.counts.sharedBytes += int64_t(count) * kRows * kRowBytes;
+    for (unsigned matrix : llvm::seq(count)) {
+      std::array<std::array<uint16_t, kRows>, kRows> rows{};
+      llvm::SmallSetVector<uint64_t, 32> words;
+      for (auto [row, thread] :
+           llvm::zip(rows, lanes.drop_front(size_t(matrix) * kRows))) {
+        const char *address = thread->getFrame().getPointer(0);
+        std::memcpy(row.data(), address, kRowBytes);
+        words.insert_range(llvm::seq<uint64_t>(
+            uintptr_t(address) / 4, (uintptr_t(address) + kRowBytes) / 4));
+      }
+      m.counts.bankConflicts += countConflicts(words.getArrayRef());
+      for (Thread *thread : lanes) {
+        for (unsigned half : llvm::seq(2U)) {
+          unsigned row = thread->lane / 4, column = thread->lane % 4 * 2 + half;
+          thread->getFrame().as<uint16_t>(1)[2 * matrix + half] =
+              transposes ? rows[column][row] : rows[row][column];
+        }
+      }
+    }
+  });
+}
+
+Behaviour sim::getSharedBehaviour(Operation *any) {
+  return llvm::TypeSwitch<Operation *, Behaviour>(any)
+      .Case([](NVVM::CpAsyncOp op) {
+        return [bytes = op.getSize(), hasSize = op.getCpSize() != nullptr](
+                   Machine &m, Site &site, Frame frame) {
+          startCopy(m, site, frame, bytes, hasSize);
+        };
+      })
+      .Case([](NVVM::CpAsyncCommitGroupOp) {
+        return [](Machine &m, Site &, Frame) {
+          ++m.threadCopies.queues[m.getThread().number].committed;
+        };
+      })
+      .Case([](NVVM::CpAsyncWaitGroupOp op) {
+        return [pending = op.getN()](Machine &m, Site &, Frame) {
+          waitForCopies(m, pending);
+        };
+      })
+      .Case([](NVVM::LdMatrixOp op) -> Behaviour {
+        if (op.getEltType() != NVVM::LdStMatrixEltType::B16)
+          return nullptr;
+        return [count = op.getNum(),
+                transposes = op.getLayout() == NVVM::MMALayout::col](
+                   Machine &m, Site &site, Frame frame) {
+          loadMatrices(m, site, frame, count, transposes);
+        };
+      })
+      .Default(nullptr);
+}

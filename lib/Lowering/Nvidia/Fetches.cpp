@@ -1,0 +1,217 @@
+//===- Fetches.cpp - Tiles from global into shared memory -----------------===//
+//
+// Threads copy with `cp.async` (PTX ISA, "Data Movement and Conversion
+// Instructions: Non-bulk copy"), or element by element where the memory is not
+// aligned for it. A loop with S stages starts S - 1 tiles before it, and each
+// iteration begins with
+//
+//     cp.async.wait_group S - 2    this thread's part of the tile is there
+//     barrier                      so is all of it, and the last stage is free
+//     fetch into the last stage
+//     cp.async.commit_group
+//
+//===----------------------------------------------------------------------===//
+
+#include "NvidiaDistribution.h"
+#include "Threads/Prediction.h"
+#include "Tiles/Pool.h"
+#include "laneflow/Lowering/Resources.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::nvidia;
+
+/// `cp.async` copies 4, 8 or 16 bytes.
+static constexpr int64_t kLeastAsyncBytes = 4;
+
+static int64_t getNumber(Operation *op, StringRef name) {
+  return op->getAttrOfType<IntegerAttr>(name).getInt();
+}
+
+/// Consecutive threads take consecutive runs of memory.
+static Layout dealRuns(const Transfer &transfer, int64_t run, int subgroups) {
+  SmallVector<int64_t, 4> order = transfer.getOrder();
+  auto dims = llvm::map_to_vector<4>(
+      order, [&](int64_t dim) { return Dim::whole(transfer.shape[dim]); });
+  spreadRuns(dims, int32_t(run), kWarpSize, kWarpSize);
+  int32_t stride = 1;
+  for (Dim &dim : llvm::reverse(dims)) {
+    dim.inst = dim.lane.getPeriod();
+    dim.subgroup = {getLargestDivisor(dim.size / dim.inst, subgroups / stride),
+                    dim.inst, stride};
+    stride *= dim.subgroup.count;
+  }
+  return Layout::make(transfer.op.getContext(), dims)
+      .permute(invertPermutationVector(order));
+}
+
+/// What lies past the end of the memory is not read, and becomes zero.
+void NvidiaDistribution::copyPieces(const Transfer &transfer,
+                                    const Surface &surface, int64_t run,
+                                    Locator locate) {
+  Layout layout = dealRuns(transfer, run, workgroup->subgroups);
+  SmallVector<Index, 4> origin = getOrigin(layout);
+  int64_t bytes = run * surface.elementBytes;
+  const Surface::Axis &row = surface.axes[surface.contiguous];
+  auto copy = [&](ArrayRef<int64_t> offsets, ArrayRef<int64_t>) {
+    Position position{origin, offsets};
+    Value size;
+    if (Value exists = surface.contains(b, position)) {
+      Index count = b.constant(run);
+      if (row.isChecked && row.size.getConstant().value_or(1) % run != 0)
+        count = b.min(
+            b.sub(row.size, surface.getIndex(b, position, surface.contiguous)),
+            run);
+      size = b.convert(b.mul(count, surface.elementBytes), b.getI32Type());
+      size = b.select(exists, size, b.integer(0, 32));
+    }
+    Value target = getPointer(locate(position), kSharedSpace);
+    NVVM::CpAsyncOp::create(
+        b, target, getPointer(surface.getAddress(b, position), kGlobalSpace),
+        bytes,
+        bytes == Transfer::kMaxBytes ? NVVM::LoadCacheModifierKind::CG
+                                     : NVVM::LoadCacheModifierKind::CA,
+        size);
+  };
+  b.when(isOwner(layout),
+         [&] { forEachRun(layout, surface.contiguous, run, copy); });
+}
+
+void NvidiaDistribution::copyElements(const Transfer &transfer,
+                                      const Surface &surface, Locator locate) {
+  SmallVector<int64_t, 4> order(llvm::reverse(transfer.getOrder())),
+      zeros(order.size());
+  auto extents = llvm::map_to_vector(
+      order, [&](int64_t dim) { return b.constant(transfer.shape[dim]); });
+  Index warp = b.mul(getId(&Dim::subgroup), kWarpSize);
+  b.loop(b.add(warp, getId(&Dim::lane)), llvm::product_of(transfer.shape),
+         workgroup->subgroups * kWarpSize, [&](Value number) {
+           SmallVector<Index> element = applyPermutation(
+               b.delinearize(number, extents), invertPermutationVector(order));
+           Position position{element, zeros};
+           Value exists = surface.contains(b, position);
+           Value value =
+               loadIf(exists, surface.getAddress(b, position), kGlobalSpace,
+                      transfer.op.getVectorType().getElementType());
+           store(value, locate(position), kSharedSpace);
+         });
+}
+
+void NvidiaDistribution::fetch(ArrayRef<Transfer> transfers, Index stage,
+                               Resolver resolve) {
+  Location loc = b.getLoc();
+  Index start = b.add(getPool(), stage);
+  for (const Transfer &transfer : transfers) {
+    b.setLoc(transfer.op.getLoc());
+    StagedTile tile(transfer, getLayout(transfer.op.getVector()));
+    auto locate = [&](Position position) {
+      return b.add(tile.locate(b, start, position),
+                   getNumber(transfer.op, kStagedAtName));
+    };
+    Surface surface = getSurface(transfer, resolve);
+    std::pair<int64_t, Value> run = surface.chooseRun(
+        b, transfer.shape[transfer.contiguous], /*mayEndInside=*/true);
+    b.branch(
+        run.first * surface.elementBytes < kLeastAsyncBytes ? b.integer(0, 1)
+                                                            : run.second,
+        [&] {
+          copyPieces(transfer, surface, run.first, locate);
+          return Registers();
+        },
+        [&] {
+          copyElements(transfer, surface, locate);
+          return Registers();
+        });
+  }
+  b.setLoc(loc);
+}
+
+/// Lets all threads finish with the pool, and with their writes to the source.
+/// At the start of a kernel there is neither.
+void NvidiaDistribution::waitForPool() {
+  Block *block = b.getInsertionBlock();
+  auto kernel = dyn_cast<gpu::GPUFuncOp>(block->getParentOp());
+  if (!kernel || !kernel.isKernel() || !block->isEntryBlock() ||
+      !std::all_of(block->begin(), b.getInsertionPoint(),
+                   [](Operation &op) { return wouldOpBeTriviallyDead(&op); }))
+    gpu::BarrierOp::create(b);
+}
+
+void NvidiaDistribution::fetchGroup(Operation *first) {
+  SmallVector<Transfer, 2> group = {*Transfer::of(first)};
+  for (Operation *op = first->getNextNode(); op; op = op->getNextNode()) {
+    if (!op->hasAttr(kStagedAtName) || op->hasAttr(kStageBytesName))
+      continue;
+    if (getNumber(op, kStagedAtName) == 0)
+      break;
+    group.push_back(*Transfer::of(op));
+  }
+  waitForPool();
+  IRMapping known;
+  fetch(group, b.constant(0), [&](Value value) {
+    return Prediction(first).compute(b, value, known);
+  });
+  NVVM::CpAsyncCommitGroupOp::create(b);
+  NVVM::CpAsyncWaitGroupOp::create(b, 0);
+  gpu::BarrierOp::create(b);
+  for (const Transfer &transfer : group)
+    fetched[transfer.op] = readStaged(transfer, b.constant(0));
+}
+
+Index NvidiaDistribution::startPipeline(scf::ForOp loop) {
+  if (auto known = stages.find(loop); known != stages.end())
+    return known->second;
+  SmallVector<Transfer, 2> transfers;
+  for (Operation &op : loop.getOps())
+    if (op.hasAttr(kStageBytesName))
+      transfers.push_back(*Transfer::of(&op));
+  int64_t count = getNumber(loop, kStagesName),
+          bytes = getNumber(transfers.front().op, kStageBytesName);
+
+  // Every iteration commits a group, even one that has nothing left to fetch.
+  auto fetchAhead = [&](Value base, int64_t distance, Index stage) {
+    auto widen = [&](Value value) -> Index {
+      return b.convert(value, b.getIndexType());
+    };
+    Index position = b.add(widen(base), b.mul(widen(loop.getStep()), distance));
+    b.when(b.compare(arith::CmpIPredicate::slt, position,
+                     widen(loop.getUpperBound())),
+           [&] {
+             IRMapping known;
+             known.map(loop.getInductionVar(),
+                       b.convert(position, base.getType()));
+             fetch(transfers, stage, [&](Value value) {
+               return Prediction(loop).compute(b, value, known);
+             });
+           });
+    NVVM::CpAsyncCommitGroupOp::create(b);
+  };
+
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(loop);
+  waitForPool();
+  for (int64_t stage : llvm::seq(count - 1))
+    fetchAhead(loop.getLowerBound(), stage, b.constant(stage * bytes));
+  Value latest =
+      memref::AllocaOp::create(b, MemRefType::get({}, b.getI32Type()));
+  Value last = b.integer((count - 1) * bytes, 32);
+  memref::StoreOp::create(b, last, latest);
+
+  b.setInsertionPointToStart(loop.getBody());
+  Value previous = memref::LoadOp::create(b, latest);
+  Value wraps =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq, previous, last);
+  Value next = arith::AddIOp::create(b, previous, b.integer(bytes, 32));
+  Value current = b.select(wraps, b.integer(0, 32), next);
+  memref::StoreOp::create(b, current, latest);
+  NVVM::CpAsyncWaitGroupOp::create(b, count - 2);
+  gpu::BarrierOp::create(b);
+  auto toIndex = [&](Value stage) -> Index {
+    return arith::IndexCastUIOp::create(b, b.getIndexType(), stage).getResult();
+  };
+  fetchAhead(loop.getInductionVar(), count - 1, toIndex(previous));
+  return stages[loop] = toIndex(current);
+}

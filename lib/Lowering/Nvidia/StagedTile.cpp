@@ -1,0 +1,97 @@
+//===- StagedTile.cpp - A tile in shared memory ---------------------------===//
+
+#include "StagedTile.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::nvidia;
+
+static constexpr int64_t kLineBytes = 128, kPieceBytes = Transfer::kMaxBytes;
+
+Index nvidia::getMatrixRow(IndexBuilder &b, Index lane, Layout layout,
+                           MatrixLoad load) {
+  int64_t step = layout.getDims()[load.down].lane.data;
+  Index row = b.rem(lane, MatrixLoad::kRows);
+  return load.transposes ? b.add(b.mul(b.div(row, 2), step), b.rem(row, 2))
+                         : b.mul(row, step);
+}
+
+StagedTile::StagedTile(const Transfer &transfer, Layout reader)
+    : contiguous(transfer.contiguous), elementBytes(transfer.elementBytes),
+      strides(transfer.shape.size()) {
+  panelWidth = std::gcd<int64_t>(
+      llvm::alignTo(transfer.shape[contiguous] * elementBytes, kPieceBytes),
+      kLineBytes);
+  panelBytes = panelWidth;
+  for (int64_t dim : llvm::reverse(transfer.getOrder()))
+    if (dim != contiguous)
+      strides[dim] =
+          std::exchange(panelBytes, panelBytes * transfer.shape[dim]);
+
+  // What each bit of a lane's number adds to its address.
+  SmallVector<int64_t> offsets;
+  if (auto load = MatrixLoad::match(reader, contiguous, elementBytes)) {
+    IndexBuilder b(transfer.op.getLoc(), reader.getContext());
+    for (int32_t lane = 1; lane < MatrixLoad::kRows; lane *= 2)
+      offsets.push_back(
+          *getMatrixRow(b, b.constant(lane), reader, *load).getConstant() *
+          strides[load->down]);
+    chooseSwizzle(offsets, offsets.size());
+    return;
+  }
+  for (int32_t lane = 1; lane < kWarpSize; lane *= 2)
+    offsets.push_back(getOffset(reader.getElement(0, lane, 0)));
+  int64_t bytes = std::gcd(reader.getDims()[contiguous].getRun() * elementBytes,
+                           kPieceBytes);
+  chooseSwizzle(offsets, std::min<size_t>(offsets.size(),
+                                          llvm::Log2_64(kLineBytes / bytes)));
+}
+
+int64_t StagedTile::getOffset(ArrayRef<int64_t> element) const {
+  int64_t column = element[contiguous] * elementBytes;
+  return std::inner_product(element.begin(), element.end(), strides.begin(),
+                            column / panelWidth * panelBytes +
+                                column % panelWidth);
+}
+
+/// The first `together` bits tell apart the lanes that one pass serves, so they
+/// choose first.
+void StagedTile::chooseSwizzle(ArrayRef<int64_t> offsets, size_t together) {
+  uint64_t free = kLineBytes - kPieceBytes, taken = kLineBytes - 1;
+  for (ArrayRef<int64_t> some :
+       {offsets.take_front(together), offsets.drop_front(together)}) {
+    for (int64_t offset : some)
+      free &= ~offset;
+    for (int64_t offset : some) {
+      uint64_t high = offset & ~taken;
+      if (high == 0 || free == 0 || offset % kLineBytes != 0)
+        continue;
+      int from = llvm::countr_zero(high), to = llvm::countr_zero(free);
+      swizzle[from - to] |= int64_t(1) << from;
+      period = std::max(period, int64_t(2) << from);
+      taken |= uint64_t(1) << from;
+      free &= free - 1;
+    }
+  }
+}
+
+/// As much of the constant as the swizzle allows is added last, so that many
+/// accesses share one address register.
+Index StagedTile::locate(IndexBuilder &b, Index start,
+                         Position position) const {
+  int64_t inPanel = position.offsets[contiguous] * elementBytes % panelWidth,
+          constant = getOffset(position.offsets) - inPanel;
+  Index column =
+      b.add(b.mul(position.origin[contiguous], elementBytes), inPanel);
+  Index offset = b.add(b.mul(b.div(column, panelWidth), panelBytes),
+                       b.rem(column, panelWidth));
+  for (auto [origin, stride] : llvm::zip(position.origin, strides))
+    offset = b.add(offset, b.mul(origin, stride));
+  Value plain = b.value(b.add(offset, constant % period)), swizzled = plain;
+  for (auto [shift, mask] : swizzle) {
+    Value bits = arith::AndIOp::create(b, plain, b.value(mask));
+    bits = arith::ShRUIOp::create(b, bits, b.value(shift));
+    swizzled = arith::XOrIOp::create(b, swizzled, bits);
+  }
+  return b.add(b.add(start, swizzled), constant - constant % period);
+}

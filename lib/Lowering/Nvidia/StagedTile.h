@@ -1,0 +1,45 @@
+//===- StagedTile.h - A tile in shared memory -------------------*- C++ -*-===//
+//
+// The rows are cut into panels of at most 128 bytes, which is one word of each
+// bank, and the panels lie one after another. Within each 128 bytes, the pieces
+// of 16 are then permuted: the high address bits in which the lanes of one read
+// differ flip the bank bits in which they do not.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LANEFLOW_LIB_LOWERING_NVIDIA_STAGEDTILE_H
+#define LANEFLOW_LIB_LOWERING_NVIDIA_STAGEDTILE_H
+
+#include "laneflow/Lowering/Surface.h"
+#include "laneflow/TileLayout/Nvidia/Target.h"
+
+namespace mlir::laneflow::nvidia {
+
+class StagedTile {
+public:
+  /// For the lanes that read it in `reader`.
+  StagedTile(const Transfer &transfer, Layout reader);
+
+  /// The bytes from the start of the buffer to an element.
+  Index locate(IndexBuilder &b, Index start, Position position) const;
+
+private:
+  int64_t getOffset(ArrayRef<int64_t> element) const;
+  void chooseSwizzle(ArrayRef<int64_t> offsets, size_t together);
+
+  int64_t contiguous, elementBytes, panelWidth = 0, panelBytes = 0;
+  /// The bytes between neighbours in each dimension but the contiguous one.
+  SmallVector<int64_t, 4> strides;
+  /// By how far they move down, the bits of an offset that flip lower ones.
+  std::map<int, int64_t> swizzle;
+  /// Offsets that differ by a multiple of this are swizzled alike.
+  int64_t period = 1;
+};
+
+/// The row that a lane gives `ldmatrix` the address of, from the matrix's
+/// first.
+Index getMatrixRow(IndexBuilder &b, Index lane, Layout layout, MatrixLoad load);
+
+} // namespace mlir::laneflow::nvidia
+
+#endif // LANEFLOW_LIB_LOWERING_NVIDIA_STAGEDTILE_H

@@ -1,0 +1,16 @@
+//===- Masks.h - vector.mask without its region -----------------*- C++ -*-===//
+
+#ifndef LANEFLOW_LIB_LOWERING_TILES_MASKS_H
+#define LANEFLOW_LIB_LOWERING_TILES_MASKS_H
+
+#include "mlir/IR/Operation.h"
+
+namespace mlir::laneflow::tile {
+
+/// Gives each mask of a `vector.mask` to the access inside it, or has it choose
+/// the terms of the reduction inside it.
+LogicalResult removeMaskRegions(Operation *root);
+
+} // namespace mlir::laneflow::tile
+
+#endif // LANEFLOW_LIB_LOWERING_TILES_MASKS_H

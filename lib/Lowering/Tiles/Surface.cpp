@@ -1,0 +1,76 @@
+//===- Surface.cpp - The memory that a tile is cut from -------------------===//
+
+#include "laneflow/Lowering/Surface.h"
+#include "laneflow/TileLayout/Transfer.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::tile;
+
+Index Surface::getIndex(IndexBuilder &b, Position position, size_t dim) const {
+  return b.add(b.add(axes[dim].offset, position.origin[dim]),
+               position.offsets[dim]);
+}
+
+/// The constant comes last, so that it can be an instruction's displacement.
+Index Surface::getAddress(IndexBuilder &b, Position position) const {
+  Index first = base, distance = b.constant(0);
+  for (auto [axis, origin, offset] :
+       llvm::zip(axes, position.origin, position.offsets)) {
+    Index bytes = b.mul(axis.stride, elementBytes);
+    first =
+        b.add(b.add(first, b.mul(origin, bytes)), b.mul(axis.offset, bytes));
+    distance = b.add(distance, b.mul(offset, bytes));
+  }
+  return b.add(first, distance);
+}
+
+Value Surface::contains(IndexBuilder &b, Position position) const {
+  Value all;
+  for (auto [dim, axis] : llvm::enumerate(axes))
+    if (axis.isChecked)
+      all = b.both(all, b.below(getIndex(b, position, dim), axis.size));
+  return all;
+}
+
+std::pair<int64_t, Value> Surface::chooseRun(IndexBuilder &b, int64_t limit,
+                                             bool mayEndInside) const {
+  if (contiguous < 0 || elementBytes >= Transfer::kMaxBytes)
+    return {1, {}};
+  int64_t run = std::gcd(limit, Transfer::kMaxBytes / elementBytes);
+  // Distances in elements that the run must divide, with a known divisor.
+  SmallVector<std::pair<Index, int64_t>> distances;
+  for (auto [dim, axis] : llvm::enumerate(axes)) {
+    bool isRow = int64_t(dim) == contiguous;
+    distances.emplace_back(isRow ? axis.offset : axis.stride,
+                           isRow ? axis.multiple : 1);
+    if (isRow && axis.isChecked && !mayEndInside)
+      distances.emplace_back(axis.size, 1);
+  }
+  for (auto [distance, divisor] : distances)
+    run = std::gcd(run, distance.getConstant().value_or(0));
+
+  Value holds;
+  for (auto [distance, divisor] : distances)
+    if (divisor % run != 0 && !distance.getConstant())
+      holds = b.both(holds, b.equal(b.rem(distance, run), 0));
+  if (run > 1 && alignment % (run * elementBytes) != 0)
+    holds = b.both(holds, b.equal(b.rem(base, run * elementBytes), 0));
+  return {run, holds};
+}
+
+void tile::forEachRun(
+    Layout layout, int64_t dim, int64_t length,
+    function_ref<void(ArrayRef<int64_t>, ArrayRef<int64_t>)> visit) {
+  int64_t step = 1;
+  for (const Dim &inner : layout.getDims().drop_front(dim + 1))
+    step *= inner.getNumRegisters();
+  SmallVector<int64_t, 16> numbers(length);
+  for (int64_t first : llvm::seq(layout.getNumRegisters())) {
+    if (first / step % length != 0)
+      continue;
+    for (auto [place, number] : llvm::enumerate(numbers))
+      number = first + int64_t(place) * step;
+    visit(layout.getRegisterOffsets(first), numbers);
+  }
+}
