@@ -111,8 +111,8 @@ StrideAnalysis::StrideAnalysis(DataFlowSolver &solver,
                                SymbolTableCollection &symbols,
                                const FlowGraph &graph, Integers integers,
                                DriverOptions options)
-    : BackwardAnalysis(solver, symbols, graph, options), states(solver), integers(integers),
-      accessBytes(graph.getOperations().size()),
+    : BackwardAnalysis(solver, symbols, graph, options), states(solver),
+      integers(integers), accessBytes(graph.getOperations().size()),
       irregular(graph.getJunctions().size()) {
   for (const Junction &junction : graph.getJunctions()) {
     Operation *owner = junction.getOwner();
@@ -165,7 +165,8 @@ void StrideAnalysis::transferInductionVars(Operation *op, unsigned number) {
   auto follow = [&](Value variable, unsigned lower, unsigned step) {
     if (!graph.tracks(variable))
       return;
-    hasAsked |= isa<scf::ParallelOp>(op) && !getConstantIntValue(op->getOperand(step));
+    hasAsked |=
+        isa<scf::ParallelOp>(op) && !getConstantIntValue(op->getOperand(step));
     pass(getDemand(variable), number, lower, op->getOpOperand(lower),
          Stride::of(1));
     pass(getDemand(variable), number, step, op->getOpOperand(step),

@@ -58,8 +58,9 @@ private:
 void LayoutSelection::EdgePricer::run() {
   int64_t jointSize = getNumOffers();
   for (const End &user : edge.users) {
-    jointSize = scaleCost(jointSize, getNumChoices(user));
-
+    // An op may take the tile twice.
+    if (&user == edge.users.begin() || (&user)[-1].variable != user.variable)
+      jointSize = scaleCost(jointSize, getNumChoices(user));
     for (unsigned choice : llvm::seq(getNumChoices(user)))
       if (getWanted(user, choice) == wanted.size())
         wanted.push_back(user.getLayout(choice));

@@ -29,12 +29,23 @@ static Attribute makeTarget(gpu::GPUModuleOp module, const Chip &chip) {
                                    nvvm ? nvvm.getLink() : nullptr);
 }
 
+/// Outlining would drop the mark, and each thread would compute whole tiles.
+static WalkResult refuseMark(gpu::LaunchOp launch) {
+  if (!launch->hasAttr(tile::kTileKernelName))
+    return WalkResult::advance();
+  return emitError(launch.getLoc())
+         << "'gpu.launch' cannot be marked " << tile::kTileKernelName
+         << "; outline it with --gpu-kernel-outlining, and mark the gpu.func";
+}
+
 namespace {
 struct SetTargetPass : laneflow::impl::SetTargetBase<SetTargetPass> {
   using Base::Base;
 
   void runOnOperation() override {
     ModuleOp root = getOperation();
+    if (root.walk(refuseMark).wasInterrupted())
+      return signalPassFailure();
     std::optional<Vendor> wanted;
     if (!vendor.empty())
       wanted = vendor == "intel" ? Vendor::Intel : Vendor::Nvidia;

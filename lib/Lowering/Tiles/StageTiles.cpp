@@ -94,8 +94,9 @@ LogicalResult StageTilesPass::plan(const FlowGraph &graph,
            << " bytes of shared memory at once, but " << chip.name << " allows "
            << most << "; use smaller ones";
 
-  FailureOr<int64_t> inferred = planStaging(
-      graph, *workgroups, buffers, {most - rest - own - reserve, stages, findings});
+  FailureOr<int64_t> inferred =
+      planStaging(graph, *workgroups, buffers,
+                  {most - rest - own - reserve, stages, findings});
   if (failed(inferred))
     return failure();
   // The kernel's own buffers stay as they are if moving them gains nothing.

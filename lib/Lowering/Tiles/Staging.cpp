@@ -188,6 +188,9 @@ void Planner::report(Operation *read, int64_t stages) {
     decision += llvm::formatv(", {0} stages", stages);
   else if (obstacles.contains(read))
     decision += ", in one stage because " + obstacles[read];
+  else if (read->getParentOfType<LoopLikeOpInterface>() &&
+           !isa<scf::ForOp>(read->getParentOp()))
+    decision += ", in one stage because it is not directly in an scf.for";
   options.findings->entries.push_back(
       {"copy",
        read->getLoc(),
@@ -252,8 +255,7 @@ FailureOr<int64_t> Planner::plan(Block &block, int64_t room) {
       return refuse(&op, bytes, 1, options.room);
     // Beside the stages of a loop, a read may have to go without.
     if (bytes != 0 && bytes <= room) {
-      if (!group ||
-          grouped + bytes > std::min(room, chip.blockSharedBytes / 2) ||
+      if (!group || grouped + bytes > room ||
           !isPredictable(cast<vector::TransferReadOp>(op), *group)) {
         group.emplace(&op);
         grouped = 0;

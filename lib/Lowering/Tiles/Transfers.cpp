@@ -219,6 +219,15 @@ void Distribution::write(const Transfer &transfer, Layout layout,
   b.when(isOwner(layout), [&] { writeDirectly(surface, layout, values); });
 }
 
+static bool mayBeZero(Value padding) {
+  if (auto sign = padding.getDefiningOp<UnrealizedConversionCastOp>();
+      sign && sign.getNumOperands() == 1)
+    padding = sign.getOperand(0);
+  return matchPattern(padding, m_Zero()) ||
+         matchPattern(padding, m_PosZeroFloat()) ||
+         padding.getDefiningOp<ub::PoisonOp>();
+}
+
 LogicalResult Distribution::distributeTransfer(VectorTransferOpInterface op) {
   std::optional<Transfer> transfer = Transfer::of(op);
   if (!transfer)
@@ -250,9 +259,7 @@ LogicalResult Distribution::distributeTransfer(VectorTransferOpInterface op) {
   Registers result = mask.empty() ? read(*transfer, layout)
                                   : readDirectly(getSurface(*transfer), layout,
                                                  padding.getType(), mask);
-  if (!matchPattern(padding, m_Zero()) &&
-      !matchPattern(padding, m_PosZeroFloat()) &&
-      !padding.getDefiningOp<ub::PoisonOp>()) {
+  if (!mayBeZero(padding)) {
     Surface surface = getSurface(*transfer);
     SmallVector<Index, 4> origin = getOrigin(layout);
     for (auto [number, value] : llvm::enumerate(result))

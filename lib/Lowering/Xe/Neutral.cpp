@@ -1,6 +1,7 @@
 //===- Neutral.cpp - XeGPU kernels for another vendor ---------------------===//
 
 #include "Neutral.h"
+#include "Threads/Threads.h"
 #include "laneflow/Dataflow/Uniformity.h"
 #include "laneflow/Rewrite/IndexBuilder.h"
 #include "laneflow/TileLayout/Workgroups.h"
@@ -8,6 +9,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/XeGPU/IR/XeGPU.h"
 #include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -41,6 +43,14 @@ static Value castTo(IndexBuilder &b, Value tile, Type element) {
       cast<VectorType>(tile.getType()).clone(element), tile);
 }
 
+static Value swapLast(IndexBuilder &b, Value tile) {
+  SmallVector<int64_t> order = {0, 2, 1};
+  auto earlier = tile.getDefiningOp<vector::TransposeOp>();
+  if (earlier && llvm::equal(earlier.getPermutation(), order))
+    return earlier.getVector();
+  return vector::TransposeOp::create(b, tile, order);
+}
+
 static Value makeContraction(IndexBuilder &b, xegpu::DpasOp op) {
   VectorType result = op.getResultType();
   VectorType sums = result.getElementType().isInteger()
@@ -52,9 +62,7 @@ static Value makeContraction(IndexBuilder &b, xegpu::DpasOp op) {
     if (ArrayRef<int64_t> shape = type.getShape(); shape.size() == 3) {
       type = VectorType::get({shape[0] * shape[2], shape[1]},
                              type.getElementType());
-      tile = vector::ShapeCastOp::create(
-          b, type,
-          vector::TransposeOp::create(b, tile, ArrayRef<int64_t>{0, 2, 1}));
+      tile = b.createOrFold<vector::ShapeCastOp>(type, swapLast(b, tile));
     }
     if (!type.getElementType().isInteger())
       return tile;
@@ -94,8 +102,7 @@ static std::optional<Access> trace(IndexBuilder &b, OpT op) {
   auto memory = create ? dyn_cast<MemRefType>(create.getSourceType()) : nullptr;
   if (!memory || create.getConstShape() || type.getArrayLength() > 1 ||
       memory.getElementType() != type.getElementType() ||
-      memory.getRank() < type.getRank() ||
-      op.getValue().getType().getRank() != type.getRank())
+      memory.getRank() < type.getRank())
     return std::nullopt;
   SmallVector<Index> indices(memory.getRank(), b.constant(0));
   for (const SmallVector<OpFoldResult> &moves :
@@ -111,19 +118,30 @@ static std::optional<Access> trace(IndexBuilder &b, OpT op) {
 
 static Value makeRead(IndexBuilder &b, xegpu::LoadNdOp op) {
   Type element = op.getType().getElementType();
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  bool isPacked = op.getPacked() && shape.size() == 3;
   std::optional<Access> access =
-      element.isInteger() && !element.isSignlessInteger() ? std::nullopt
-                                                          : trace(b, op);
+      int64_t(shape.size()) - isPacked == op.getTensorDescType().getRank()
+          ? trace(b, op)
+          : std::nullopt;
   if (!access)
     return {};
   Value tile = vector::TransferReadOp::create(
       b, VectorType::get(op.getTensorDescType().getShape(), element),
       access->memref, access->indices,
-      arith::ConstantOp::create(b, b.getZeroAttr(element)).getResult(),
+      // A constant cannot have an integer type with a sign.
+      element.isInteger()
+          ? fromStorage(b, b.integer(0, getStorageBits(element)), element)
+          : arith::ConstantOp::create(b, b.getZeroAttr(element)).getResult(),
       ArrayRef(access->inBounds));
   if (op.getTranspose() && op.getType().getRank() > 1)
     tile = vector::TransposeOp::create(b, tile, *op.getTranspose());
-  return tile;
+  if (!isPacked)
+    return tile;
+  return swapLast(
+      b,
+      vector::ShapeCastOp::create(
+          b, VectorType::get({shape[0], shape[2], shape[1]}, element), tile));
 }
 
 static void rewrite(Operation *any) {
@@ -175,9 +193,11 @@ LogicalResult xe::makeNeutral(ArrayRef<Operation *> functions,
     if (function->walk(refuse).wasInterrupted())
       return failure();
     function->walk(rewrite);
-    function->walk([](xegpu::CreateNdDescOp op) {
-      if (op->use_empty())
-        op.erase();
+    function->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if (isa<vector::ShapeCastOp, vector::TransposeOp, xegpu::CreateNdDescOp>(
+              op) &&
+          op->use_empty())
+        op->erase();
     });
     removeLayouts(function);
     if (isKernel(function) || !hasKernel)
