@@ -16,7 +16,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Iterable
 
-import matplotlib.pyplot as plt  # type: ignore[import]
+import matplotlib.pyplot as plt
 
 ROOT = Path(__file__).resolve().parent.parent
 PHASES = ["specialize", "analyze", "select", "rewrite"]

@@ -163,9 +163,11 @@ void laneflowLeave(int32_t mayFree) {
   if (!hasFailed())
     return;
   laneflowRelease(nullptr, 0, kLaneflowFree);
-  if (mayFree)
-    for (void *memory : allocated)
-      mgpuMemFree(memory, nullptr);
+  if (!mayFree)
+    return;
+  // NOLINTNEXTLINE(bugprone-nondeterministic-*): any order frees the same.
+  for (void *memory : allocated)
+    mgpuMemFree(memory, nullptr);
 }
 
 void *laneflowAllocate(size_t bytes) {

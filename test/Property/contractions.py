@@ -1,7 +1,7 @@
 """Random tile kernels that name no vendor, each run for both.
 
-A program launches five. Each contracts two tiles in a loop, perhaps goes on with the result, and writes it. Indexing maps, memory
-orders, element types, ragged edges, masks, paddings and dynamic sizes are all drawn.
+A program launches five. Each contracts two tiles in a loop, perhaps goes on with the result, and writes it.
+Indexing maps, memory orders, element types, ragged edges, masks, paddings and dynamic sizes are all drawn.
 """
 
 import math
@@ -116,7 +116,7 @@ class Kernel:
         kind = ("maxsi" if sums.startswith("i") else "maxnumf") if is_small and self.chance(0.1) else "add"
         result = self.vector(dims[2], sums)
         text = (f"vector.contract {{indexing_maps = [{maps}], iterator_types = [{kinds}], kind = #vector.kind<{kind}>}}"
-                f" {', '.join(operands)} : {self.vector(dims[0], factor)}, {self.vector(dims[1], factor)} into {result}")
+                f" {', '.join(operands)} : {', '.join(self.vector(each, factor) for each in dims[:2])} into {result}")
         if is_small and sums != "f16" and self.chance(0.1):
             text = f"vector.mask {self.mask(space)} {{ {text} }} : {self.vector(space, 'i1')} -> {result}"
         return self.emit(text)

@@ -48,7 +48,8 @@ class EntryPoints(unittest.TestCase):
         self.assertEqual(calls.result, 4)
 
     def test_operands_of_linalg_must_agree(self):
-        self.assertIn("dimension 0 of operand 2 of 'linalg.add'", calls.call("add", np.zeros(64, "f"), np.zeros(8, "f")))
+        error = calls.call("add", np.zeros(64, "f"), np.zeros(8, "f"))
+        self.assertIn("dimension 0 of operand 2 of 'linalg.add'", error)
 
     def test_unranked_arguments(self):
         def copy(*arrays):

@@ -44,12 +44,10 @@ static LogicalResult interpretFunction(FunctionOpInterface function) {
     auto select = dyn_cast<arith::SelectOp>(op);
     if (isa<vector::MaskOp>(op->getParentOp()))
       return;
-    if (isa<vector::MaskOp>(op))
-      ops.push_back(op);
-    else if (op->getNumRegions() != 0 ||
-             op->hasTrait<OpTrait::IsTerminator>() ||
-             isa<CallOpInterface, UnrealizedConversionCastOp>(op) ||
-             (select && !isa<VectorType>(select.getCondition().getType())))
+    if ((op->getNumRegions() != 0 && !isa<vector::MaskOp>(op)) ||
+        op->hasTrait<OpTrait::IsTerminator>() ||
+        isa<CallOpInterface, UnrealizedConversionCastOp>(op) ||
+        (select && !isa<VectorType>(select.getCondition().getType())))
       llvm::append_range(passed, op->getResults());
     else if (llvm::any_of(op->getOperandTypes(), getStandIn) ||
              llvm::any_of(op->getResultTypes(), getStandIn))

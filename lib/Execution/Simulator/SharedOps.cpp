@@ -66,7 +66,7 @@ static void waitForCopies(Machine &m, int64_t mostPending) {
     if (isChecked(m))
       check(m, copy);
     if (m.watchesProxies)
-      m.proxies.note(*copy.site, copy.target, copy.bytes, /*writes=*/true,
+      m.proxies.note(*copy.site, copy.target, copy.bytes, /*isWrite=*/true,
                      Proxies::kShared, m.getThread().number);
     std::fill(std::copy_n(copy.source, copy.sourceBytes, copy.target),
               copy.target + copy.bytes, 0);
@@ -84,7 +84,7 @@ static void loadMatrices(Machine &m, Site &site, Frame own, unsigned count,
       m.fault(site, "ldmatrix reads shared memory only");
     m.checkAlignment(site, own.getPointer(0), kRowBytes);
     if (m.watchesProxies)
-      m.proxies.note(site, own.getPointer(0), kRowBytes, /*writes=*/false,
+      m.proxies.note(site, own.getPointer(0), kRowBytes, /*isWrite=*/false,
                      Proxies::kShared, m.getThread().number);
   }
   m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {

@@ -187,8 +187,11 @@ static Layout getWordLayout(Layout layout, int64_t dim, int64_t count) {
 void NvidiaDistribution::write(const Transfer &transfer, Layout layout,
                                ArrayRef<Value> values) {
   Layout full = fillSectors(transfer, layout);
-  if (!full)
-    return Distribution::write(transfer, layout, values);
+  if (!full) {
+    Surface surface = getSurface(transfer);
+    return b.when(isOwner(layout),
+                  [&] { writeDirectly(surface, layout, values); });
+  }
 
   int64_t dim = transfer.contiguous,
           count = std::gcd<int64_t>(
@@ -208,7 +211,7 @@ void NvidiaDistribution::write(const Transfer &transfer, Layout layout,
          llvm::zip(run, unpackWord(b, *word++, values.front().getType())))
       traded[number] = value;
   });
-  Distribution::write(transfer, full, traded);
+  write(transfer, full, traded);
 }
 
 const DistributionTarget &nvidia::getDistributionTarget() {

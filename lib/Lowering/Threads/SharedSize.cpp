@@ -65,8 +65,8 @@ static Resources count(ArrayRef<Operation *> functions,
       bytes += getBytes(op, global.getType(), global.getAlignmentAttr());
   };
   reached.insert_range(functions);
-  for (size_t next = 0; next < reached.size(); ++next)
-    reached[next]->walk(visit);
+  for (size_t next = 0; next < reached.size();)
+    reached[next++]->walk(visit);
   return resources;
 }
 

@@ -67,8 +67,8 @@ void tile::sinkReads(Block &block, const DenseSet<Operation *> &reads,
       pending.clear();
     }
     forEachPendingOperand(op, take);
-    for (size_t next = 0; next < due.size(); ++next)
-      forEachPendingOperand(ops[due[next]], take);
+    for (size_t next = 0; next < due.size();)
+      forEachPendingOperand(ops[due[next++]], take);
     llvm::sort(due);
     for (size_t number : due)
       ops[number]->moveBefore(op);

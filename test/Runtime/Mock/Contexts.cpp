@@ -20,9 +20,9 @@ bool mock::isInitialized() { return hasStarted; }
 void mock::tick() { ++now; }
 
 Result mock::begin(const char *name, bool needsContext) {
-  if ((failingName.empty() || failingName == name) && callsBeforeFailure >= 0 &&
-      callsBeforeFailure-- == 0)
-    return kOutOfMemory;
+  if ((failingName.empty() || failingName == name) && callsBeforeFailure >= 0)
+    if (callsBeforeFailure-- == 0)
+      return kOutOfMemory;
   return !hasStarted                     ? kNotInitialized
          : needsContext && !getCurrent() ? kInvalidContext
                                          : kSuccess;
