@@ -56,12 +56,14 @@ void NvidiaDistribution::copyPieces(const Transfer &transfer,
   SmallVector<Index, 4> origin = getOrigin(layout);
   int64_t bytes = run * surface.elementBytes;
   const Surface::Axis &row = surface.axes[surface.contiguous];
+  bool endsInside =
+      row.isChecked && row.size.getConstant().value_or(1) % run != 0;
   auto copy = [&](ArrayRef<int64_t> offsets, ArrayRef<int64_t>) {
     Position position{origin, offsets};
-    Value size;
-    if (Value exists = surface.contains(b, position)) {
+    Value exists = surface.contains(b, position), size;
+    if (exists || endsInside) {
       Index count = b.constant(run);
-      if (row.isChecked && row.size.getConstant().value_or(1) % run != 0)
+      if (endsInside)
         count = b.min(
             b.sub(row.size, surface.getIndex(b, position, surface.contiguous)),
             run);
