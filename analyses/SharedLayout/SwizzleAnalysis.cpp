@@ -26,14 +26,15 @@ void Needs::print(raw_ostream &os) const {
   os << "}";
 }
 
-static constexpr uint8_t kAllSwizzles = 32 + 64 + 128, kNoSwizzle = 1;
+static constexpr uint8_t kAllSwizzles = Needs::kAllSwizzles, kNoSwizzle = 1;
 
 int64_t Needs::getSwizzle(bool hasTma) const {
   if (chosen)
     return llvm::bit_floor(chosen) & kAllSwizzles;
   bool isWanted = has(kWgmma) || (has(kByColumn) && hasTma);
-  return isWanted && !has(kLinear) && !has(kForeign) ? kAllSwizzles & ~unfit
-                                                     : 0;
+  return isWanted && !has(kLinear) && !has(kForeign)
+             ? llvm::bit_floor<uint8_t>(kAllSwizzles & ~unfit)
+             : 0;
 }
 
 Surroundings::Surroundings(Operation *root) {

@@ -27,6 +27,17 @@ LogicalResult tile::checkFit(Operation *op, Type tile, Attribute attr,
   return success();
 }
 
+LogicalResult tile::checkFit(const Junction &junction, Attribute attr,
+                             const Workgroup &workgroup) {
+  Operation *op = junction.getOwner();
+  if (auto layout = dyn_cast<Layout>(attr); layout && layout.isShared())
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' passes on a tile in " << attr
+           << ", but only tiles in registers can be passed on; remove the "
+              "layout";
+  return checkFit(op, junction.getType(), attr, workgroup);
+}
+
 static std::string describe(const Port &port) {
   if (port.operand)
     return "operand " + std::to_string(port.operand->getOperandNumber());

@@ -16,6 +16,10 @@ namespace mlir::laneflow::tile {
 LogicalResult checkFit(Operation *op, Type tile, Attribute attr,
                        const Workgroup &workgroup);
 
+/// The same for the tiles that pass through `junction`.
+LogicalResult checkFit(const Junction &junction, Attribute attr,
+                       const Workgroup &workgroup);
+
 /// Reports unless the op's rule has a configuration that agrees with `attrs`,
 /// which has an entry, possibly null, for each port.
 LogicalResult checkPorts(Operation *op, ArrayRef<Port> ports,

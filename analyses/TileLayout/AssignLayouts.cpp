@@ -66,8 +66,7 @@ static LogicalResult checkChoices(const LayoutAnalysis &analysis) {
       continue;
     Operation *op = junction.getOwner();
     for (Attribute attr : merge.written)
-      if (failed(checkFit(op, junction.getType(), attr,
-                          analysis.getWorkgroups().get(op))))
+      if (failed(checkFit(junction, attr, analysis.getWorkgroups().get(op))))
         return failure();
     return emitError(op->getLoc())
            << "'" << op->getName()

@@ -23,6 +23,7 @@ laneflow_library(TileLayout
   Vendors.cpp
   VerifyLayouts.cpp
   Workgroups.cpp
+  Nvidia/GroupProduct.cpp
   Nvidia/Target.cpp
   Xe/AnchorRules.cpp
   Xe/Annotations.cpp

@@ -133,6 +133,26 @@ SmallVector<int64_t, 4> Contraction::getAtoms(int32_t rows,
   return atoms;
 }
 
+Layout Contraction::project(ArrayRef<Dim> space, Operand operand, int32_t rows,
+                            int32_t interleave) const {
+  const ProductInstruction &inst = *instruction;
+  SmallVector<Dim, 4> all(space);
+  for (Dim &dim : all)
+    dim.inst = 1;
+  all[m].inst = rows;
+  all[n].inst = inst.n * interleave;
+  all[k].inst = inst.k;
+  ProductInstruction::Fragment fragment = operand == a   ? inst.a
+                                          : operand == b ? inst.b
+                                                         : inst.c;
+  all[operand == b ? k : m].lane = fragment.rows;
+  all[operand == a ? k : n].lane = fragment.columns;
+  all[n].lane.data *= interleave;
+  return Layout::make(
+      context, llvm::map_to_vector<4>(dims[operand],
+                                      [&](int64_t dim) { return all[dim]; }));
+}
+
 /// Adds the configuration for the subgroups of `space`.
 void Contraction::addInstructions(ArrayRef<Dim> space, int32_t maxRows,
                                   int32_t interleave, Configs &configs) const {
@@ -140,25 +160,9 @@ void Contraction::addInstructions(ArrayRef<Dim> space, int32_t maxRows,
   int32_t rows = std::gcd(space[m].subgroup.data, maxRows);
   if (rows % inst.leastRows != 0)
     return;
-  auto project = [&](Operand operand, ProductInstruction::Fragment fragment,
-                     int64_t down, int64_t across) {
-    SmallVector<Dim, 4> all(space);
-    for (Dim &dim : all)
-      dim.inst = 1;
-    all[m].inst = rows;
-    all[n].inst = inst.n * interleave;
-    all[k].inst = inst.k;
-    all[down].lane = fragment.rows;
-    all[across].lane = fragment.columns;
-    all[n].lane.data *= interleave;
-    return Layout::make(
-        context, llvm::map_to_vector<4>(dims[operand],
-                                        [&](int64_t dim) { return all[dim]; }));
-  };
-  Layout sums = project(Sums, inst.c, m, n);
-  Config config{{{}, {}, sums, sums}, inst.cost};
-  config.layouts[a] = project(a, inst.a, m, k);
-  config.layouts[b] = project(b, inst.b, k, n);
+  Config config{{}, inst.cost};
+  for (Operand operand : {Lhs, Rhs, Sums, Sums})
+    config.layouts.push_back(project(space, operand, rows, interleave));
   if (llvm::is_contained(config.layouts, Layout()))
     return;
   for (const Dim &dim : space)
@@ -224,7 +228,7 @@ void Contraction::offer(const Workgroup &workgroup, Configs &configs) const {
         dim.subgroup = split;
       addInstructions(space, instruction->m, 1, configs);
     }
-    return;
+    return workgroup.target->addSharedProducts(*this, workgroup, configs);
   }
   if (isOuterProduct())
     return offerBlocks(workgroup, configs);
@@ -239,6 +243,15 @@ void Contraction::offer(const Workgroup &workgroup, Configs &configs) const {
 
 void Contraction::adapt(const Workgroup &workgroup, unsigned port,
                         Layout layout, Configs &configs) const {
+  if (layout.isShared()) {
+    Configs all;
+    if (instruction)
+      workgroup.target->addSharedProducts(*this, workgroup, all);
+    llvm::copy_if(all, std::back_inserter(configs), [&](const Config &config) {
+      return config.layouts[port] == layout;
+    });
+    return;
+  }
   if (instruction)
     return adaptInstructions(workgroup, Operand(std::min<unsigned>(port, Sums)),
                              layout, configs);

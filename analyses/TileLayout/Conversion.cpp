@@ -33,6 +33,8 @@ Layout tile::narrowToSubgroups(Layout from, Layout to) {
 }
 
 ConversionKind tile::classifyConversion(Layout from, Layout to) {
+  if (from.isShared() || to.isShared())
+    return ConversionKind::SharedMemory;
   if (!llvm::equal(from.getDims(), to.getDims(),
                    [](const Dim &a, const Dim &b) {
                      return a.subgroup == b.subgroup;
@@ -49,6 +51,14 @@ ConversionKind tile::classifyConversion(Layout from, Layout to) {
 Cost tile::getConversionCost(Layout from, Layout to, int64_t lanes) {
   if (from.hasSameOwners(to))
     return from == to ? 0 : cost::kAlu;
+  // A tile goes into shared memory only for its last users, a run at a time.
+  if (from.isShared())
+    return kMaxCost;
+  if (to.isShared())
+    return from.getNumRegisters() * cost::kSharedAccess /
+               std::min(8,
+                        from.getDims()[to.getStoredOrder().back()].getRun()) +
+           2 * cost::kBarrier;
   int64_t registers = from.getNumRegisters() + to.getNumRegisters();
   ConversionKind kind = classifyConversion(from, to);
   if (kind == ConversionKind::SharedMemory)

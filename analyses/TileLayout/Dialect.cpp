@@ -5,6 +5,7 @@
 #include "laneflow/TileLayout/Target.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectImplementation.h"
 
 using namespace mlir;
@@ -32,6 +33,8 @@ const Target &LayoutDialect::getTarget(Vendor vendor) const {
 }
 
 /// Small enough that no product of two overflows.
+static constexpr int32_t kMaxSize = 1 << 24, kMaxIds = 1 << 6;
+
 static ParseResult parseCount(AsmParser &parser, int32_t &count, int32_t most) {
   SMLoc loc = parser.getCurrentLocation();
   if (parser.parseInteger(count))
@@ -42,7 +45,6 @@ static ParseResult parseCount(AsmParser &parser, int32_t &count, int32_t most) {
 }
 
 static ParseResult parseDim(AsmParser &parser, Dim &dim) {
-  constexpr int32_t kMaxSize = 1 << 24, kMaxIds = 1 << 6;
   if (parseCount(parser, dim.size, kMaxSize))
     return failure();
   for (auto [keyword, level] : kLevels) {
@@ -59,13 +61,38 @@ static ParseResult parseDim(AsmParser &parser, Dim &dim) {
                  parseCount(parser, dim.inst, kMaxSize));
 }
 
+static Attribute parseShared(AsmParser &parser) {
+  SMLoc loc = parser.getCurrentLocation();
+  SmallVector<int64_t> shape, order;
+  Type stored;
+  if (parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
+      parser.parseType(stored) || parser.parseComma() ||
+      parser.parseKeyword("order") ||
+      parser.parseCommaSeparatedList(
+          AsmParser::Delimiter::Square,
+          [&] { return parser.parseInteger(order.emplace_back()); }) ||
+      parser.parseGreater())
+    return {};
+  auto isSize = [](int64_t size) { return size >= 1 && size <= kMaxSize; };
+  if (shape.size() >= 2 && llvm::all_of(shape, isSize) &&
+      stored.isIntOrFloat() && order.size() == shape.size() &&
+      isPermutationVector(order))
+    return Layout::getShared(shape, stored, order);
+  parser.emitError(loc) << "a shared layout has two or more dimensions of "
+                           "numbers, and its order names each once";
+  return {};
+}
+
 Attribute LayoutDialect::parseAttribute(DialectAsmParser &parser, Type) const {
   SMLoc loc = parser.getCurrentLocation();
+  if (parser.parseKeyword("layout") || parser.parseLess())
+    return {};
+  if (succeeded(parser.parseOptionalKeyword("shared")))
+    return parseShared(parser);
   SmallVector<Dim> dims;
-  if (parser.parseKeyword("layout") ||
-      parser.parseCommaSeparatedList(AsmParser::Delimiter::LessGreater, [&] {
-        return parseDim(parser, dims.emplace_back());
-      }))
+  if (parser.parseCommaSeparatedList(
+          [&] { return parseDim(parser, dims.emplace_back()); }) ||
+      parser.parseGreater())
     return {};
   Layout layout = Layout::make(getContext(), dims);
   if (!layout)
@@ -78,6 +105,14 @@ Attribute LayoutDialect::parseAttribute(DialectAsmParser &parser, Type) const {
 void LayoutDialect::printAttribute(Attribute layout,
                                    DialectAsmPrinter &printer) const {
   printer << "layout<";
+  if (auto shared = cast<Layout>(layout); shared.isShared()) {
+    printer << "shared ";
+    printer.printDimensionList(shared.getShape());
+    printer << "x" << shared.getStoredType() << ", order [";
+    llvm::interleaveComma(shared.getStoredOrder(), printer);
+    printer << "]>";
+    return;
+  }
   llvm::interleaveComma(
       cast<Layout>(layout).getDims(), printer, [&](const Dim &dim) {
         printer << dim.size;
@@ -97,6 +132,8 @@ struct ConvertRule : LayoutRule::ExternalModel<ConvertRule, ConvertOp> {
   void adapt(Operation *any, const Workgroup &workgroup, unsigned, Layout,
              Configs &configs) const {
     auto op = cast<ConvertOp>(any);
+    if (op.getFrom().isShared())
+      return;
     configs.push_back({{op.getFrom(), op.getTo()},
                        getConversionCost(op.getFrom(), op.getTo(),
                                          workgroup.chip->warpSize)});

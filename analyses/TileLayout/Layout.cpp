@@ -14,30 +14,37 @@ using namespace mlir::laneflow::tile;
 MLIR_DEFINE_EXPLICIT_TYPE_ID(mlir::laneflow::tile::Layout)
 
 struct tile::detail::LayoutStorage : AttributeStorage {
-  using KeyTy = ArrayRef<Dim>;
+  using KeyTy = std::tuple<ArrayRef<Dim>, Type, ArrayRef<int64_t>>;
 
-  explicit LayoutStorage(KeyTy dims) : dims(dims) {
+  LayoutStorage(ArrayRef<Dim> dims, Type stored, ArrayRef<int64_t> order)
+      : dims(dims), stored(stored), order(order), registers(stored ? 0 : 1) {
     for (const Dim &dim : dims)
       registers *= dim.getNumRegisters();
   }
 
-  static StringRef getBytes(KeyTy key) {
+  static StringRef getBytes(ArrayRef<Dim> dims) {
     static_assert(std::has_unique_object_representations_v<Dim>);
-    return {reinterpret_cast<const char *>(key.data()),
-            key.size() * sizeof(Dim)};
+    return {reinterpret_cast<const char *>(dims.data()),
+            dims.size() * sizeof(Dim)};
   }
-  bool operator==(KeyTy key) const { return getBytes(key) == getBytes(dims); }
-  static llvm::hash_code hashKey(KeyTy key) {
-    return llvm::xxh3_64bits(getBytes(key));
+  bool operator==(const KeyTy &key) const {
+    return getBytes(std::get<0>(key)) == getBytes(dims) &&
+           std::get<1>(key) == stored && std::get<2>(key) == order;
+  }
+  static llvm::hash_code hashKey(const KeyTy &key) {
+    return llvm::xxh3_64bits(getBytes(std::get<0>(key)));
   }
   static LayoutStorage *construct(AttributeStorageAllocator &allocator,
-                                  KeyTy key) {
+                                  const KeyTy &key) {
     return new (allocator.allocate<LayoutStorage>())
-        LayoutStorage(allocator.copyInto(key));
+        LayoutStorage(allocator.copyInto(std::get<0>(key)), std::get<1>(key),
+                      allocator.copyInto(std::get<2>(key)));
   }
 
   ArrayRef<Dim> dims;
-  int64_t registers = 1;
+  Type stored;
+  ArrayRef<int64_t> order;
+  int64_t registers;
 };
 
 void LayoutDialect::addLayouts() { addAttributes<Layout>(); }
@@ -122,12 +129,24 @@ Layout Layout::make(MLIRContext *context, ArrayRef<Dim> given) {
         dim.inst % dim.lane.getPeriod() != 0)
       return {};
   }
-  return hasConsistentIds(dims) ? Base::get(context, ArrayRef(dims)) : Layout();
+  return hasConsistentIds(dims)
+             ? Base::get(context, ArrayRef(dims), Type(), ArrayRef<int64_t>())
+             : Layout();
 }
 
 Layout Layout::getReplicated(MLIRContext *context, ArrayRef<int64_t> shape) {
   return make(context, llvm::map_to_vector<4>(shape, Dim::whole));
 }
+
+Layout Layout::getShared(ArrayRef<int64_t> shape, Type stored,
+                         ArrayRef<int64_t> order) {
+  auto dims = llvm::map_to_vector<4>(shape, Dim::whole);
+  return Base::get(stored.getContext(), ArrayRef(dims), stored, order);
+}
+
+Type Layout::getStoredType() const { return getImpl()->stored; }
+
+ArrayRef<int64_t> Layout::getStoredOrder() const { return getImpl()->order; }
 
 ArrayRef<Dim> Layout::getDims() const { return getImpl()->dims; }
 
@@ -181,6 +200,8 @@ SmallVector<int64_t, 4> Layout::getOrder(Level level) const {
 }
 
 bool Layout::hasSameOwners(Layout other) const {
+  if (isShared() || other.isShared())
+    return *this == other;
   return llvm::equal(
       getDims(), other.getDims(), [](const Dim &a, const Dim &b) {
         return a.size == b.size && a.subgroup == b.subgroup &&
@@ -202,6 +223,10 @@ Layout Layout::remap(ArrayRef<int64_t> from, ArrayRef<int64_t> shape) const {
 }
 
 Layout Layout::permute(ArrayRef<int64_t> permutation) const {
+  if (isShared())
+    return getShared(applyPermutation(getShape(), permutation), getStoredType(),
+                     applyPermutation(invertPermutationVector(permutation),
+                                      getStoredOrder()));
   return make(getContext(), applyPermutation(getDims(), permutation));
 }
 
@@ -289,6 +314,9 @@ Layout Layout::rescaleLast(int64_t size) const {
 bool Layout::operator<(Layout other) const {
   if (*this == other)
     return false;
+  if (isShared() || other.isShared())
+    return std::pair(isShared(), str()) <
+           std::pair(other.isShared(), other.str());
   for (auto [a, b] : llvm::zip(getDims(), other.getDims())) {
     if (a.size != b.size)
       return a.size < b.size;
@@ -303,6 +331,12 @@ bool Layout::operator<(Layout other) const {
 }
 
 void Layout::describe(raw_ostream &os) const {
+  if (isShared()) {
+    os << "shared " << getStoredType() << " order[";
+    llvm::interleave(getStoredOrder(), os, ",");
+    os << ']';
+    return;
+  }
   auto list = [&](StringRef prefix, auto field) {
     os << prefix << '[';
     llvm::interleave(

@@ -167,7 +167,17 @@ void LayoutAnalysis::forEachOffer(unsigned number,
   for (auto [port, each] : llvm::enumerate(producer.ports))
     if (each.number == number && !each.operand)
       for (const Config *config : producer.configs)
-        take(config->layouts[port]);
+        if (!config->layouts[port].isShared())
+          take(config->layouts[port]);
+}
+
+/// Shared layouts only flow backward, and take nothing from the budget.
+static size_t countInRegisters(const LayoutAnalysis::Node &node) {
+  if (!node.workgroup->chip->hasWgmma)
+    return node.configs.size();
+  return llvm::count_if(node.configs, [](const Config *config) {
+    return llvm::none_of(config->layouts, std::mem_fn(&Layout::isShared));
+  });
 }
 
 void LayoutAnalysis::offerDefaults(Node &node) {
@@ -197,7 +207,7 @@ void LayoutAnalysis::takeOffers(Node &node) {
             return config->layouts[number] == layout;
           }))
         return;
-      if (node.configs.size() < kForwardBudget)
+      if (countInRegisters(node) < kForwardBudget)
         ask(node, number, layout);
       else if (!crowded &&
                llvm::any_of(node.adapt(number, layout),
@@ -215,7 +225,8 @@ void LayoutAnalysis::accept(const Junction &junction, Layout layout) {
   Merge &merge = merges[graph.getNumber(junction)];
   for (Attribute written : merge.written)
     layout = conform(workgroups.get(junction.getOwner()), layout, written);
-  if (!layout || llvm::is_contained(merge.layouts, layout) ||
+  if (!layout || layout.isShared() ||
+      llvm::is_contained(merge.layouts, layout) ||
       !llvm::all_of(merge.written, [&](Attribute written) {
         return workgroups.getNotation().overlay(layout, written) == layout;
       }))

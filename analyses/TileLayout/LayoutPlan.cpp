@@ -190,9 +190,13 @@ LogicalResult Planner::supply(Value tile, unsigned number) {
 }
 
 LogicalResult Planner::run() {
-  for (auto [number, node] : llvm::enumerate(analysis.getNodes()))
-    if (!node.ports.empty())
-      annotate(node, selection.getLayouts(number), /*isCopy=*/false, job.plan);
+  for (auto [number, node] : llvm::enumerate(analysis.getNodes())) {
+    if (node.ports.empty())
+      continue;
+    annotate(node, selection.getLayouts(number), /*isCopy=*/false, job.plan);
+    if (auto reason = reasons ? reasons->explainProduct(number) : std::nullopt)
+      job.plan.reasons.push_back(std::move(*reason));
+  }
   for (const Junction &junction : graph.getJunctions())
     annotate(junction);
   for (auto [number, tile] : llvm::enumerate(graph.getValues())) {

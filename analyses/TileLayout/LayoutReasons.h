@@ -18,6 +18,9 @@ public:
   LayoutReasons(const LayoutAnalysis &analysis, LayoutSelection &selection);
 
   Plan::Reason explainLayout(Value tile) const;
+  /// Which instruction the op of a node runs on, if it is a contraction and the
+  /// chip has several.
+  std::optional<Plan::Reason> explainProduct(unsigned nodeNumber) const;
   /// Why `use` gets the tile in another layout than it is made in, and how.
   Plan::Reason explainSupply(Value tile, Layout to, OpOperand &use) const;
 

@@ -340,8 +340,9 @@ Layout LayoutSelection::getLayout(unsigned number) const {
   if (!isFree(number))
     return analysis.getWorkgroups().getNotation().admit(
         Layout::getReplicated(tile.getContext(), getTileShape(tile)));
-  if (!edge.users.empty())
-    return getLayout(edge.users.front());
+  for (const End &user : edge.users)
+    if (!getLayout(user).isShared())
+      return getLayout(user);
   const Workgroup &workgroup =
       *analysis.getNodes()[graph.getDefiner(number)].workgroup;
   return getNaturalLayouts(workgroup, tile).front().layouts[0];

@@ -16,8 +16,20 @@ static void add(const Transfer &transfer, const Workgroup &workgroup,
   if (Value mask = transfer.op.getMask())
     config.layouts.insert(
         config.layouts.begin() + (transfer.writes ? 1 : 0),
-        layout.remap(transfer.getMaskDims(), getTileShape(mask)));
+        layout.isShared()
+            ? getNaturalLayouts(workgroup, mask).front().layouts[0]
+            : layout.remap(transfer.getMaskDims(), getTileShape(mask)));
   configs.push_back(std::move(config));
+}
+
+/// Whether copying bytes gives the tile in a shared layout.
+static bool isCopy(const Transfer &transfer, Layout layout) {
+  Type element = transfer.op.getVectorType().getElementType(),
+       stored = layout.getStoredType();
+  return (element.isTF32() ? stored.isF32() : element == stored) &&
+         layout.getStoredOrder().back() == transfer.contiguous &&
+         !transfer.isShared && !transfer.isIrregular && !transfer.isPadded() &&
+         !llvm::is_contained(transfer.strides, 0);
 }
 
 static void addWhole(ArrayRef<Port> ports, Configs &configs) {
@@ -38,6 +50,11 @@ struct TransferRule : LayoutRule::ExternalModel<TransferRule<OpT>, OpT> {
              Layout layout, Configs &configs) const {
     Ports ports = getPorts(op);
     std::optional<Transfer> transfer = Transfer::of(op);
+    if (layout.isShared()) {
+      if (transfer && port == ports.size() - 1 && isCopy(*transfer, layout))
+        add(*transfer, workgroup, layout, configs);
+      return;
+    }
     if (!transfer)
       return addWhole(ports, configs);
     if (port != (kWrites ? 0 : ports.size() - 1)) {
@@ -68,7 +85,7 @@ struct TransferRule : LayoutRule::ExternalModel<TransferRule<OpT>, OpT> {
     return Variant{
         ArrayAttr::get(op.getContext(), {TypeAttr::get(op.getShapedType()),
                                          op.getPermutationMapAttr()}),
-        transfer ? transfer->isIrregular : -1};
+        transfer ? transfer->isIrregular + 2 * transfer->isPadded() : -1};
   }
 
   Repetition getRepetition(Operation *) const {

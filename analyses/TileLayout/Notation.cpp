@@ -17,6 +17,8 @@ StringRef tile::getResultLayoutName(OpResult result) {
 /// Layouts that are the same function get one form, so none is converted to
 /// another.
 Layout Notation::admit(Layout layout) const {
+  if (layout.isShared())
+    return layout;
   SmallVector<Dim, 4> dims(layout.getDims());
   for (Dim &dim : dims) {
     if (dim.lane.count == 1)

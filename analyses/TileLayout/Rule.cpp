@@ -3,9 +3,11 @@
 #include "laneflow/TileLayout/Rule.h"
 #include "Rules.h"
 #include "laneflow/TileLayout/Conversion.h"
+#include "laneflow/TileLayout/Ops.h"
 #include "laneflow/TileLayout/Target.h"
 
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -113,9 +115,37 @@ Rule::Rule(Operation *op) : model(dyn_cast<LayoutRule>(op)) {
   elementwise = !model && op->hasTrait<OpTrait::Elementwise>();
 }
 
+bool tile::isSharedView(Operation *op) {
+  return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp,
+             vector::TransposeOp>(op);
+}
+
+/// An extension leaves the tile as it was stored.
+static void adaptView(Operation *op, unsigned port, Layout layout,
+                      Configs &configs) {
+  if (auto transpose = dyn_cast<vector::TransposeOp>(op)) {
+    ArrayRef<int64_t> permutation = transpose.getPermutation();
+    if (port == 1)
+      layout = layout.permute(invertPermutationVector(permutation));
+    configs.push_back({{layout, layout.permute(permutation)}});
+  } else if (getElementTypeOrSelf(op->getOperand(0)) ==
+             layout.getStoredType()) {
+    configs.push_back({{layout, layout}});
+  }
+}
+
 void Rule::adapt(const Workgroup &workgroup, ArrayRef<Port> ports,
                  unsigned port, Layout layout, Configs &configs) const {
   size_t first = configs.size();
+  // No other rule ever sees a shared layout.
+  if (layout.isShared()) {
+    Operation *op = ports[port].operand ? ports[port].operand->getOwner()
+                                        : ports[port].value.getDefiningOp();
+    if (isSharedView(op))
+      return adaptView(op, port, layout, configs);
+    if (!isa<ConvertOp, vector::ContractionOp, vector::TransferReadOp>(op))
+      return;
+  }
   if (model) {
     model.adapt(workgroup, port, layout, configs);
     return admit(workgroup, configs, first);
@@ -156,7 +186,8 @@ Answers *Rule::getSharedAnswers(Operation *op, const Workgroup &workgroup,
     key.push_back(reinterpret_cast<intptr_t>(uniqued));
   };
   add(workgroup.chip);
-  add(elementwise ? nullptr : op->getName().getAsOpaquePointer());
+  add(elementwise && !isSharedView(op) ? nullptr
+                                       : op->getName().getAsOpaquePointer());
   add(variant->attribute.getAsOpaquePointer());
   for (const Port &port : ports)
     add(port.value.getType().getAsOpaquePointer());

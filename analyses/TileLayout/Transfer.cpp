@@ -5,7 +5,9 @@
 #include "laneflow/Target/Chip.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -88,6 +90,18 @@ SmallVector<int64_t, 4> Transfer::getMaskDims() const {
   llvm::sort(dims,
              [&](int64_t a, int64_t b) { return sources[a] < sources[b]; });
   return dims;
+}
+
+bool Transfer::isPadded() const {
+  if (writes || (!op.getMask() && !op.hasOutOfBoundsDim()))
+    return false;
+  Value padding = cast<vector::TransferReadOp>(*op).getPadding();
+  if (auto sign = padding.getDefiningOp<UnrealizedConversionCastOp>();
+      sign && sign.getNumOperands() == 1)
+    padding = sign.getOperand(0);
+  return !matchPattern(padding, m_Zero()) &&
+         !matchPattern(padding, m_PosZeroFloat()) &&
+         !padding.getDefiningOp<ub::PoisonOp>();
 }
 
 int64_t Transfer::getRun(Layout layout) const {

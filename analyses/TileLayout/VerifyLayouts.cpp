@@ -104,7 +104,8 @@ LogicalResult Verifier::verify(const Junction &junction) const {
   Operation *op = junction.getOwner();
   Type tile = junction.getType();
   Attribute attr = layouts.get(junction);
-  if (failed(verifyTile(op, tile, attr)))
+  if (failed(verifyTile(op, tile, attr)) ||
+      failed(checkFit(junction, attr, workgroups.get(op))))
     return failure();
   for (Attribute other : notation.getWritten(junction))
     if (failed(verifyTile(op, tile, other)) ||

@@ -86,8 +86,10 @@ std::optional<int64_t> tile::getBlockThreads(Operation *kernel,
                                              const CallGraph &calls) {
   if (auto launch = dyn_cast<gpu::LaunchOp>(kernel))
     return multiply(launch.getBlockSizeOperandValues());
-  if (auto known = cast<gpu::GPUFuncOp>(kernel).getKnownBlockSize())
-    return llvm::product_of(*known, int64_t(1));
+  if (auto known = cast<gpu::GPUFuncOp>(kernel).getKnownBlockSize()) {
+    auto extra = kernel->getAttrOfType<IntegerAttr>(kProducerThreadsName);
+    return llvm::product_of(*known, int64_t(1)) - (extra ? extra.getInt() : 0);
+  }
 
   std::optional<int64_t> threads;
   for (Operation *site : calls.getCallers(kernel)) {

@@ -19,13 +19,21 @@ laneflow_library(Lowering
   Linalg/ExposeLoops.cpp
   Loops/LoopsToLaunch.cpp
   Loops/Partials.cpp
-  Nvidia/Identifiers.cpp
+  Nvidia/Division.cpp
   Nvidia/Fetches.cpp
+  Nvidia/HopperDistribution.cpp
+  Nvidia/Identifiers.cpp
   Nvidia/Mma.cpp
   Nvidia/Nvgpu.cpp
   Nvidia/NvidiaDistribution.cpp
+  Nvidia/Rings.cpp
+  Nvidia/SharedTiles.cpp
   Nvidia/StagedTile.cpp
   Nvidia/TensorMapParameters.cpp
+  Nvidia/TensorTile.cpp
+  Nvidia/TileSwizzles.cpp
+  Nvidia/TmaEngine.cpp
+  Nvidia/Wgmma.cpp
   Threads/ConvertDeviceCode.cpp
   Threads/DeviceMemory.cpp
   Threads/Elements/Atomics.cpp
@@ -46,8 +54,10 @@ laneflow_library(Lowering
   Tiles/DistributeTiles.cpp
   Tiles/Distribution.cpp
   Tiles/Elements.cpp
+  Tiles/Lookahead.cpp
   Tiles/Masks.cpp
   Tiles/Pool.cpp
+  Tiles/PoolDemands.cpp
   Tiles/PrepareTiles.cpp
   Tiles/Reductions.cpp
   Tiles/Sinking.cpp

@@ -34,7 +34,9 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   pm.addPass(createPrepareTiles({options.allowTF32}));
   pm.addPass(createAssignLayouts({tile::kAllFields, options.opLevel},
                                  options.findings));
-  pm.addPass(createStageTiles({options.stages}, options.findings));
+  pm.addPass(createStageTiles(
+      {options.stages, options.noTma, options.producerWarp, options.clusters},
+      options.findings));
 }
 
 void laneflow::buildDevicePipeline(OpPassManager &pm) {
@@ -61,6 +63,14 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       llvm::cl::desc("As for laneflow-copy-to-tma and laneflow-stage-tiles")};
   Option<bool> allowTF32{*this, "allow-tf32",
                          llvm::cl::desc("As for laneflow-prepare-tiles")};
+  Option<bool> noTma{*this, "no-tma",
+                     llvm::cl::desc("As for laneflow-stage-tiles")};
+  Option<Choice> producerWarp{*this, "producer-warp",
+                              llvm::cl::desc("As for laneflow-stage-tiles"),
+                              llvm::cl::init(Choice::Auto), getChoiceValues()};
+  Option<Choice> clusters{*this, "clusters",
+                          llvm::cl::desc("As for laneflow-stage-tiles"),
+                          llvm::cl::init(Choice::Auto), getChoiceValues()};
   Option<tile::OpLevel> opLevel{
       *this, "op-level", llvm::cl::desc("As for laneflow-assign-layouts"),
       llvm::cl::init(tile::OpLevel::Workgroup), tile::getOpLevelValues()};
@@ -75,6 +85,9 @@ static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
                                  options.policy,      options.opLevel,
                                  options.reassociate, options.stages};
         lowering.allowTF32 = options.allowTF32;
+        lowering.noTma = options.noTma;
+        lowering.producerWarp = options.producerWarp;
+        lowering.clusters = options.clusters;
         buildInferencePipeline(pm, lowering);
         buildDevicePipeline(pm);
         if (options.format != "none")

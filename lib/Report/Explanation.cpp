@@ -136,6 +136,8 @@ llvm::json::Object Explanation::toJson() const {
   for (auto [topic, key] : {std::pair("layout", "layouts"),
                             {"conversion", "conversions"},
                             {"repeat", "repeats"},
+                            {"product", "products"},
+                            {"pipeline", "pipelines"},
                             {"nest", "nests"},
                             {"dimension", "dimensions"},
                             {"stride", "strides"},

@@ -28,7 +28,8 @@ static json::Value collect(const Explanation &explanation,
         {"notes", json::Array(finding.notes)},
         {"shared",
          finding.details.getBoolean("shared_memory").value_or(false)}};
-    if (const json::Value *dims = finding.details.get("dims")) {
+    if (const json::Value *dims = finding.details.get("dims");
+        dims && dims->getAsArray()) {
       json::Value tile =
           json::Object{{"dims", *dims},
                        {"subgroups", finding.details.getInteger("subgroups")}};

@@ -31,24 +31,25 @@ static constexpr Chip intel(StringLiteral name, int64_t cores) {
 /// Capability". More than 48 KiB of shared memory must be dynamic, except on
 /// sm_90a (PTX ISA, "Shared State Space").
 static constexpr Chip nvidia(StringLiteral name, int64_t cores, bool hasTma,
-                             int64_t blockKiB, int64_t sharedKiB = 48) {
+                             int64_t blockKiB, bool hasWgmma = false) {
   return {name,
           Vendor::Nvidia,
           32,
           1024,
           {1024, 1024, 64},
           {kMaxInt, 65535, 65535},
-          sharedKiB * kKiB,
+          (hasWgmma ? blockKiB : 48) * kKiB,
           cores,
           hasTma,
           blockKiB * kKiB,
           16,
-          hasTma};
+          hasTma,
+          hasWgmma};
 }
 
 static constexpr std::array kChips = {
     intel("pvc", 128), intel("bmg", 20), nvidia("sm_80", 108, false, 163),
-    nvidia("sm_90", 132, true, 227), nvidia("sm_90a", 132, true, 227, 227)};
+    nvidia("sm_90", 132, true, 227), nvidia("sm_90a", 132, true, 227, true)};
 
 ArrayRef<Chip> laneflow::getChips() { return kChips; }
 

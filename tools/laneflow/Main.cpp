@@ -42,13 +42,26 @@ struct CommandLine {
       cl::init(tile::OpLevel::Workgroup), tile::getOpLevelValues()};
   cl::opt<unsigned> stages{
       "stages", cl::sub(all),
-      cl::desc("Buffers for a load in a loop; by default up to 3")};
+      cl::desc(
+          "Buffers for a load in a loop; by default up to 3, or 8 for wgmma")};
   cl::opt<bool> reassociate{
       "reassociate", cl::sub(all),
       cl::desc("Let sequential float reductions change their order")};
   cl::opt<bool> allowTF32{
       "allow-tf32", cl::sub(all),
       cl::desc("Let contractions round f32 operands to tf32")};
+  cl::opt<bool> noTma{
+      "no-tma", cl::sub(all),
+      cl::desc(
+          "Let tile kernels keep their parameters and blocks, and use no TMA")};
+  cl::opt<Choice> producerWarp{
+      "producer-warp", cl::sub(all),
+      cl::desc("Whether an added warp issues a tile kernel's TMA loads"),
+      cl::init(Choice::Auto), getChoiceValues()};
+  cl::opt<Choice> clusters{
+      "clusters", cl::sub(all),
+      cl::desc("Whether pairs of blocks share a tile kernel's TMA loads"),
+      cl::init(Choice::Auto), getChoiceValues()};
 
   cl::opt<std::string> output{
       "o", cl::Required, cl::sub(compile), cl::value_desc("file"),
@@ -146,6 +159,9 @@ static LogicalResult dispatch(const CommandLine &options) {
                            options.policy,      options.opLevel,
                            options.reassociate, options.stages};
   lowering.allowTF32 = options.allowTF32;
+  lowering.noTma = options.noTma;
+  lowering.producerWarp = options.producerWarp;
+  lowering.clusters = options.clusters;
   if (options.compile)
     return compile(*module, lowering, options.output, options.grid);
   if (options.explain)

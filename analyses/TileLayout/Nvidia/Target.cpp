@@ -2,8 +2,10 @@
 
 #include "laneflow/TileLayout/Nvidia/Target.h"
 #include "laneflow/TileLayout/Conversion.h"
+#include "laneflow/TileLayout/Nvidia/GroupProduct.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -35,6 +37,14 @@ std::optional<MatrixLoad> MatrixLoad::match(Layout layout, int64_t contiguous,
       return MatrixLoad{int64_t(number), true};
   }
   return std::nullopt;
+}
+
+SmallVector<Dim, 4> nvidia::spreadOverMemory(const Transfer &transfer,
+                                             int32_t run, int32_t across) {
+  auto dims = llvm::map_to_vector<4>(
+      applyPermutation(transfer.shape, transfer.getOrder()), Dim::whole);
+  spreadRuns(dims, run, across, kWarpSize);
+  return dims;
 }
 
 /// `layout` with runs along one dimension that are `factor` times as long.
@@ -131,9 +141,33 @@ class NvidiaTarget : public Target {
     return mma;
   }
 
-  /// A read is staged if the warps would touch more sectors than it has.
+  void addSharedProducts(const Contraction &contraction,
+                         const Workgroup &workgroup,
+                         Configs &configs) const override {
+    GroupProduct::offer(contraction, workgroup, configs);
+  }
+
+  std::optional<ProductSummary>
+  summarize(const Contraction &contraction, const Workgroup &workgroup,
+            ArrayRef<Layout> layouts) const override {
+    if (!workgroup.chip->hasWgmma)
+      return std::nullopt;
+    if (auto product = GroupProduct::match(contraction, workgroup, layouts))
+      return product->summarize();
+    std::string obstacle = GroupProduct::findObstacle(contraction, workgroup);
+    if (!contraction.instruction)
+      return ProductSummary{"fma", "in each thread", obstacle};
+    return ProductSummary{
+        "mma.sync", llvm::formatv("m16n8k{0}", contraction.instruction->k),
+        obstacle};
+  }
+
+  /// A read into registers is staged if the warps would touch more sectors than
+  /// it has.
   int64_t getStagedBytes(const Transfer &transfer, Layout layout,
                          const Workgroup &workgroup) const override {
+    if (layout.isShared())
+      return countBytes(transfer, 1);
     if (transfer.writes || transfer.isShared || transfer.isIrregular ||
         transfer.contiguous < 0 || llvm::is_contained(transfer.strides, 0) ||
         countBytes(transfer, 1) < kLeastStagedBytes ||
@@ -150,11 +184,18 @@ class NvidiaTarget : public Target {
       return getSharedCost(transfer, layout);
     if (int64_t bytes =
             getStagedBytes(transfer, layout, workgroup) / workgroup.subgroups) {
+      Cost moving = bytes / kSectorBytes * kSector,
+           issuing =
+               bytes / (transfer.unit * kWarpSize) * kRequest + cost::kBarrier;
+      // With TMA, a thread only waits.
+      if (layout.isShared())
+        return moving +
+               (transfer.unit == Transfer::kMaxBytes && !transfer.op.getMask()
+                    ? cost::kMessage
+                    : issuing);
       Transfer staged = transfer;
       staged.unit = std::max(Transfer::kMaxBytes, transfer.elementBytes);
-      return bytes / (transfer.unit * kWarpSize) * kRequest +
-             bytes / kSectorBytes * kSector + getSharedCost(staged, layout) +
-             cost::kBarrier;
+      return moving + issuing + getSharedCost(staged, layout);
     }
     Layout full = transfer.writes ? fillSectors(transfer, layout) : Layout();
     if (!full)
@@ -195,9 +236,7 @@ class NvidiaTarget : public Target {
     if (order.size() < 2 || (run != 4 && run != 8) ||
         transfer.shape[order.back()] % kWarpSize != 0)
       return layouts;
-    auto dims = llvm::map_to_vector<4>(
-        order, [&](int64_t dim) { return Dim::whole(transfer.shape[dim]); });
-    spreadRuns(dims, run, kWarpSize / run, kWarpSize);
+    SmallVector<Dim, 4> dims = spreadOverMemory(transfer, run, kWarpSize / run);
     layouts.push_back(
         addSubgroups(transfer.op.getContext(), dims, workgroup.subgroups, {})
             .front()

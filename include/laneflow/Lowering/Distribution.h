@@ -142,6 +142,10 @@ protected:
   virtual bool isDistributed(Type type) const { return isTile(type); }
   /// The flat vector that carries such a value.
   virtual VectorType getCarrier(Type type, Layout layout) const;
+  /// Distributes an op of any kind, with all that is inside it.
+  virtual LogicalResult visit(Operation *op);
+  /// Runs last, when no tile is left.
+  virtual void finish() {}
   /// Nothing if the op is not the target's.
   virtual std::optional<LogicalResult> distributeTargetOp(Operation *op) {
     return std::nullopt;
@@ -161,6 +165,10 @@ protected:
                      function_ref<Value(Value)> resolve = nullptr);
   Registers loadRun(Index address, unsigned space, Type element,
                     int64_t length);
+  void storeRun(ArrayRef<Value> run, Index address, unsigned space);
+  /// Factors or sums in a type that an instruction takes, or its sums in
+  /// theirs. Integers come out signless, and tf32 as f32.
+  Registers convertAll(ArrayRef<Value> values, Type type);
   Value getZero(Type type);
   /// The address of the shared memory that `laneflow-stage-tiles` has planned.
   Index getPool();
@@ -169,15 +177,15 @@ protected:
   const FlowGraph &graph;
   const Workgroups &workgroups;
   Divisibility divisibility{graph};
-  /// The ops that use up operands, and reads that do not declare themselves.
-  DenseSet<Operation *> products, reads;
+  /// The ops that use up operands, and the reads and the fences that do not
+  /// declare themselves.
+  DenseSet<Operation *> products, reads, fences;
   IndexBuilder b;
   /// Of the op that is being replaced.
   const Workgroup *workgroup = nullptr;
 
 private:
   LogicalResult distribute(Block &block);
-  LogicalResult distribute(Operation *op);
   void unpack(Value value);
   Layout toLayout(Attribute attr, Type tile) const;
 

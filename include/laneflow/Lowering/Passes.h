@@ -11,6 +11,16 @@
 
 namespace mlir::laneflow {
 
+/// Whether to use a feature where the code allows it.
+enum class Choice : uint8_t { Auto, On, Off };
+
+inline llvm::cl::ValuesClass getChoiceValues() {
+  return llvm::cl::values(
+      clEnumValN(Choice::Auto, "auto", "where it is expected to be faster"),
+      clEnumValN(Choice::On, "on", "wherever it is possible"),
+      clEnumValN(Choice::Off, "off", "never"));
+}
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "laneflow/Lowering/Passes.h.inc"
@@ -33,6 +43,9 @@ struct LoweringOptions {
   /// If set, collects the reasons of every decision.
   Findings *findings = nullptr;
   bool allowTF32 = false;
+  /// As for `laneflow-stage-tiles`.
+  bool noTma = false;
+  Choice producerWarp = Choice::Auto, clusters = Choice::Auto;
 };
 
 /// Replaces the tensors of host code by buffers, and `linalg.softmax` by

@@ -84,10 +84,24 @@ def StageTiles : Pass<"laneflow-stage-tiles", "::mlir::ModuleOp"> {
     Decides which reads pass through shared memory, and how far they run ahead
     of their loops. Buffers whose lives do not overlap share space. If the
     total is too much to be static, launches get dynamic shared memory.
+
+    A kernel that uses wgmma moves its tiles by TMA where that is legal. It gets
+    tensor maps as further parameters, and its launches make them. If only the
+    call can tell, they choose between it and a copy that uses `cp.async`.
   }];
   let options = [
     Option<"stages", "stages", "unsigned", "0",
-           "Buffers for a read in a loop; by default up to 3">
+           "Buffers for a read in a loop; by default up to 3, or 8 for wgmma">,
+    Option<"noTma", "no-tma", "bool", "false",
+           "Use no TMA, so that each kernel keeps its parameters and its block">,
+    Option<"producerWarp", "producer-warp", "::mlir::laneflow::Choice",
+           "::mlir::laneflow::Choice::Auto",
+           "Whether an added warp issues the TMA loads: auto, on or off",
+           "::mlir::laneflow::getChoiceValues()">,
+    Option<"clusters", "clusters", "::mlir::laneflow::Choice",
+           "::mlir::laneflow::Choice::Auto",
+           "Whether pairs of blocks share their TMA loads: auto, on or off",
+           "::mlir::laneflow::getChoiceValues()">
   ];
 }
 

@@ -25,20 +25,22 @@ struct Needs {
     /// The lanes of a warp take different rows, which share banks unless the
     /// buffer is swizzled.
     kByColumn = 2,
-    /// wgmma, whose descriptors upstream makes for the 128-byte swizzle only.
+    /// wgmma. Upstream makes its descriptors for the 128-byte swizzle only.
     kWgmma = 4,
     /// A user that cannot be re-indexed.
     kLinear = 8,
     /// A buffer with users out of sight, or whose alignment cannot be set.
     kForeign = 16
   };
+  static constexpr uint8_t kAllSwizzles = 32 + 64 + 128;
+
   uint8_t flags = 0;
   /// Sets of swizzles, each a sum of 32, 64 and 128: those that some buffer
   /// cannot have, and those that an earlier run chose, with 1 for none.
   uint8_t unfit = 0, chosen = 0;
 
   bool has(Flag flag) const { return flags & flag; }
-  /// The bytes that the swizzle spans, or 0.
+  /// The bytes that the widest swizzle that fits spans, or 0.
   int64_t getSwizzle(bool hasTma) const;
 
   ChangeResult meet(const Needs &other) {

@@ -29,6 +29,8 @@ struct Chip {
   int64_t tileAlignment = 64;
   /// Whether it converts and multiplies floats of 8 bits.
   bool hasFp8 = false;
+  /// Whether four warps can multiply together, from shared memory.
+  bool hasWgmma = false;
 
   bool isIntel() const { return vendor == Vendor::Intel; }
 };

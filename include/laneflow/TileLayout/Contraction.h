@@ -42,6 +42,17 @@ public:
   /// The layout of the iteration space, from those of the two operands.
   Layout join(Layout lhs, Layout rhs) const;
 
+  bool has(Operand operand, int64_t dim) const {
+    return llvm::is_contained(dims[operand], dim);
+  }
+  /// Sets `m`, `n`, `k`, `a` and `b`, and says whether the instruction divides
+  /// the contraction with `first` as its A.
+  bool assignRoles(const ProductInstruction &candidate, Operand first);
+  /// The layout of an operand, from the subgroups of the iteration space and
+  /// the lanes of an instruction of so many rows. Null if they do not fit.
+  Layout project(ArrayRef<Dim> space, Operand operand, int32_t rows,
+                 int32_t interleave = 1) const;
+
   /// The iteration space, and the dimensions of it that each operand has.
   SmallVector<int64_t, 4> shape;
   std::array<SmallVector<int64_t, 4>, 3> dims;
@@ -55,12 +66,8 @@ public:
   std::array<Type, 2> types;
 
 private:
-  bool has(Operand operand, int64_t dim) const {
-    return llvm::is_contained(dims[operand], dim);
-  }
   int64_t find(Operand first, Operand second, int64_t multiple) const;
   bool isOuterProduct() const;
-  bool assignRoles(const ProductInstruction &candidate, Operand first);
   SmallVector<int64_t, 4> getAtoms(int32_t rows, int32_t interleave) const;
   void addInstructions(ArrayRef<Dim> space, int32_t maxRows, int32_t interleave,
                        Configs &configs) const;

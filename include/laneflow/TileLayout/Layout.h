@@ -19,6 +19,11 @@
 //
 //     #laneflow.layout<64 subgroups(2, 32, 4) lanes(16, 1, 1)>
 //
+// A *shared* layout gives no thread any element. The tile lies in shared memory
+// in some element type, with its dimensions in some order, the outermost first:
+//
+//     #laneflow.layout<shared 128x64xf16, order [1, 0]>
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef LANEFLOW_TILELAYOUT_LAYOUT_H
@@ -90,6 +95,13 @@ public:
   /// The same, but also null unless it `hasOneOrder`.
   static Layout get(MLIRContext *context, ArrayRef<Dim> dims);
   static Layout getReplicated(MLIRContext *context, ArrayRef<int64_t> shape);
+  static Layout getShared(ArrayRef<int64_t> shape, Type stored,
+                          ArrayRef<int64_t> order);
+
+  /// The dimensions of a shared layout are whole, and it has no registers.
+  bool isShared() const { return getStoredType() != nullptr; }
+  Type getStoredType() const;
+  ArrayRef<int64_t> getStoredOrder() const;
 
   ArrayRef<Dim> getDims() const;
   int64_t getRank() const { return getDims().size(); }
@@ -120,6 +132,7 @@ public:
   /// dimension `from[i]`, or is whole where that is -1. Transposes, broadcasts,
   /// reductions and slices are all of this form.
   Layout remap(ArrayRef<int64_t> from, ArrayRef<int64_t> shape) const;
+  /// The only one of these that keeps a layout shared.
   Layout permute(ArrayRef<int64_t> permutation) const;
   /// The layout of just these dimensions.
   Layout select(ArrayRef<int64_t> numbers) const;

@@ -72,6 +72,9 @@ using Ports = SmallVector<Port, 4>;
 Ports getPorts(Operation *op);
 Ports getPorts(Operation *op, const FlowGraph &graph);
 
+/// Whether the result of `op` can be the same shared memory as its operand.
+bool isSharedView(Operation *op);
+
 /// An op's `LayoutRule`, or the default for an op that has none.
 class Rule {
 public:

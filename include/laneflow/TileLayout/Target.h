@@ -27,6 +27,15 @@ struct ProductInstruction {
   int32_t maxInterleave = 1;
 };
 
+class Contraction;
+
+/// How a contraction runs, in words.
+struct ProductSummary {
+  std::string instruction, manner;
+  /// Why another instruction cannot take it; empty if one can.
+  std::string obstacle;
+};
+
 /// What a chip can do, and at what price. The rest of a target is the layout
 /// rules of the vendor's own ops. This class itself serves any chip, without
 /// knowing its instructions.
@@ -61,6 +70,17 @@ public:
 
   /// The instruction for operands of this type, which sums in f32 or i32.
   virtual std::optional<ProductInstruction> getProduct(Type operand) const {
+    return std::nullopt;
+  }
+
+  /// Adds the configurations of instructions that read shared layouts.
+  virtual void addSharedProducts(const Contraction &contraction,
+                                 const Workgroup &workgroup,
+                                 Configs &configs) const {}
+  /// Nothing if the chip has no instructions to choose between.
+  virtual std::optional<ProductSummary>
+  summarize(const Contraction &contraction, const Workgroup &workgroup,
+            ArrayRef<Layout> layouts) const {
     return std::nullopt;
   }
 

@@ -28,6 +28,8 @@ struct Transfer {
   SmallVector<int64_t, 4> getOrder() const;
   /// The dimension of the tile that each dimension of the mask stands for.
   SmallVector<int64_t, 4> getMaskDims() const;
+  /// Whether a read gives other values than zero where there is no memory.
+  bool isPadded() const;
   /// The elements that one access of a lane moves, if the start is aligned.
   int64_t getRun(Layout layout) const;
   /// The aligned pieces of `bytes` that one such access of a subgroup touches.

@@ -14,6 +14,11 @@ enum class OpLevel : uint8_t { Workgroup, Subgroup };
 /// tiles.
 inline constexpr StringLiteral kTileKernelName = "laneflow.tile_kernel";
 
+/// On a kernel, how many threads at the end of its block only fetch tiles, and
+/// are no part of the workgroup.
+inline constexpr StringLiteral kProducerThreadsName =
+    "laneflow.producer_threads";
+
 bool isMarked(const FlowGraph &graph);
 
 /// The one place that decides what is tile code: a marked kernel with all that

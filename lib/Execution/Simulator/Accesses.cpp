@@ -10,7 +10,8 @@ using namespace mlir::laneflow::sim;
 
 static constexpr uint64_t kSectorBytes = 32, kBankBytes = 4, kBanks = 32;
 
-Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
+Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access,
+                       bool isAsync) {
   constexpr std::array kVerbs = {"write", "read", "atomic update", "write"};
   const char *verb = kVerbs[llvm::to_underlying(access)];
   Buffer *buffer = site.lastBuffer;
@@ -28,22 +29,17 @@ Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
                         verb, bytes, address - buffer->begin,
                         buffer->isShared ? "shared" : "global", buffer->size));
 
-  if (const AsyncCopy *copy =
-          async.findRace(address, bytes, access, current->number))
-    fault(site,
-          llvm::formatv("race in shared memory: this {0} at offset {1} has not "
-                        "waited for a TMA copy",
-                        verb, address - buffer->begin),
-          copy->site);
-  if (const Site *product =
-          buffer->isShared && access != Access::Read
-              ? async.findReader(address, bytes, current->number)
-              : nullptr)
-    fault(site,
-          llvm::formatv("race in shared memory: this {0} at offset {1} has not "
-                        "waited for a wgmma that still reads there",
-                        verb, address - buffer->begin),
-          product);
+  if (const AsyncAccess *other =
+          isCausal ? async.accesses.findRace(
+                         address, bytes, access != Access::Read, getKnowledge())
+                   : nullptr)
+    fault(
+        site,
+        llvm::formatv(
+            "race in {0} memory: this {1} at offset {2} has not waited for {3}",
+            buffer->isShared ? "shared" : "global", verb,
+            address - buffer->begin, other->what),
+        other->site);
   if (const Site *copy =
           buffer->isShared ? threadCopies.findWriter(address, bytes) : nullptr)
     fault(site,
@@ -55,8 +51,8 @@ Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
     return *buffer;
 
   Stamp now{clock.getPeriod(current->warp), current->lane, site.number};
-  if (auto race =
-          buffer->record(address, bytes, access, now, current->warp, clock))
+  if (auto race = buffer->record(address, bytes, access, now, current->warp,
+                                 clock, isAsync))
     fault(site,
           llvm::formatv("race in {0} memory: this {1} at offset {2} is not "
                         "ordered after another {3}'s {4}",
@@ -69,11 +65,27 @@ Buffer &Machine::check(Site &site, char *address, size_t bytes, Access access) {
   return *buffer;
 }
 
+void Machine::checkAsync(Site &site, char *address, size_t bytes, Access access,
+                         const AsyncAccess &lasting) {
+  if (mode != Simulator::Mode::Checked)
+    return;
+  check(site, address, bytes, access, /*isAsync=*/true);
+  checkProxy(site, address, bytes, access);
+  async.accesses.note(address, bytes, access != Access::Read, lasting);
+}
+
+void Machine::noteForProxy(Site &site, const char *address, size_t bytes,
+                           bool isWrite, Space space) {
+  if (watchesProxies)
+    proxies.note(site, address, bytes, isWrite, space,
+                 {current->number, clock.getPeriod(current->warp)});
+}
+
 void Machine::checkProxy(Site &site, const char *address, size_t bytes,
                          Access access) {
   if (const Site *other =
           proxies.findUnfenced(address, bytes, access != Access::Read,
-                               current->number, chip.warpSize))
+                               current->number, clock.causality))
     fault(site,
           "race between proxies: no fence.proxy.async orders this after an "
           "ordinary access to the same memory",
@@ -88,10 +100,8 @@ void Machine::access(Site &site, char *address) {
   if (site.lastThread == current && site.cursor == kMaxRequests)
     yield();
   bool isShared = check(site, address, site.bytes, site.access).isShared;
-  if (watchesProxies)
-    proxies.note(site, address, site.bytes, site.access != Access::Read,
-                 isShared ? Proxies::kShared : Proxies::kGlobal,
-                 current->number);
+  noteForProxy(site, address, site.bytes, site.access != Access::Read,
+               isShared ? Space::Shared : Space::Global);
   checkAlignment(site, address, site.alignment);
   count(site, address, site.bytes, isShared);
 }

@@ -1,9 +1,9 @@
 //===- AsyncCopies.h - TMA and wgmma that are under way -------------------===//
 //
 // A load changes shared memory only when its mbarrier's phase is seen to be
-// complete. Until a thread has waited for a copy, or has passed a barrier with
-// one that has, its accesses to that memory race with the copy. Writes to the
-// operands of a wgmma race with it in the same way.
+// complete. Until a thread knows that a copy has ended, its accesses to that
+// memory race with the copy. Writes to the operands of a wgmma race with it in
+// the same way.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,9 +12,7 @@
 
 #include "Memory.h"
 #include "laneflow/Runtime/Device.h"
-#include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/DenseMap.h"
-#include <bitset>
 #include <deque>
 #include <functional>
 
@@ -22,11 +20,20 @@ namespace mlir::laneflow::sim {
 
 struct Site;
 
-/// PTX ISA, "Contents of the mbarrier object".
+/// PTX ISA, "Contents of the mbarrier object". Named barriers and that of a
+/// cluster are kept as such too.
 struct MBarrier {
-  int64_t count, pending, bytes = 0, phase = 0;
+  int64_t count, pending;
+  /// Counts the phases that are over.
+  unsigned slot;
+  /// Of its block.
+  unsigned rank = 0;
+  int64_t bytes = 0;
+  uint64_t phase = 0;
   /// What the loads of the current phase will do.
   std::vector<std::function<void()>> landings;
+  /// What those know who have arrived, and who have waited.
+  Knowledge arrived, released;
 
   /// Ends the current phase if nothing is outstanding.
   void poll() {
@@ -35,81 +42,98 @@ struct MBarrier {
     for (const std::function<void()> &land : std::exchange(landings, {}))
       land();
     pending = count;
-    ++phase;
+    arrived.add({slot, ++phase});
+    released = arrived;
   }
 };
 
-struct AsyncCopy {
-  const Site *site;
-  const char *begin;
-  size_t bytes;
-  /// Null for a store.
-  const MBarrier *barrier;
-  /// The barrier's phase, or how many groups `issuer` had committed before.
-  int64_t epoch;
-  unsigned issuer;
-  std::bitset<1024> waiters;
+/// The groups of bulk copies of a thread.
+struct Groups {
+  /// Count those that have read their source, and those that are complete.
+  unsigned readSlot, slot;
 };
 
-/// What one warp's part of a wgmma reads of one operand.
-struct OperandRead {
-  const Site *site;
-  /// A bit for each 16 bytes from `begin` on.
-  const char *begin;
-  llvm::BitVector chunks;
-  unsigned warp;
-  /// Counted from 1.
-  int64_t group;
-  std::bitset<1024> waiters;
-
-  bool touches(const char *address, size_t bytes) const {
-    auto clamp = [&](ptrdiff_t chunk) {
-      return unsigned(std::clamp<ptrdiff_t>(chunk, 0, chunks.size()));
-    };
-    return chunks.find_first_in(clamp((address - begin) >> 4),
-                                clamp((address + bytes + 15 - begin) >> 4)) >=
-           0;
-  }
-};
-
-/// The wgmma groups of one thread.
-struct ProductGroups {
-  int64_t committed = 0, complete = 0;
-  /// Whether it has passed a `wgmma.fence`.
+/// What one thread has issued.
+struct Issued {
+  uint64_t bulkGroups = 0, productGroups = 0, completeProducts = 0;
+  /// Whether it has passed a `wgmma.fence` since it wrote the registers of a
+  /// wgmma.
   bool isFenced = false;
+  /// The phase of the cluster's barrier that it has arrived in, until it has
+  /// waited.
+  std::optional<uint64_t> clusterPhase;
 };
 
-struct AsyncCopies {
-  /// The copy that an access of `thread` races with, or null.
-  const AsyncCopy *findRace(const char *address, size_t bytes, Access access,
-                            unsigned thread) const {
-    auto race = llvm::find_if(copies, [&](const AsyncCopy &copy) {
-      return address < copy.begin + copy.bytes &&
-             copy.begin < address + bytes && !copy.waiters[thread] &&
-             (copy.barrier || access != Access::Read);
-    });
-    return race == copies.end() ? nullptr : &*race;
-  }
-  /// The wgmma that a write of `thread` races with, or null.
-  const Site *findReader(const char *address, size_t bytes,
-                         unsigned thread) const {
-    auto race = llvm::find_if(reads, [&](const OperandRead &read) {
-      return !read.waiters[thread] && read.touches(address, bytes);
-    });
-    return race == reads.end() ? nullptr : race->site;
-  }
-  void passBarrier() {
-    auto isAwaited = [](const auto &each) { return each.waiters.any(); };
-    llvm::erase_if(copies, isAwaited);
-    llvm::erase_if(reads, isAwaited);
+/// An access that lasts until an event.
+struct AsyncAccess {
+  const Site *site = nullptr;
+  Event end;
+  /// For messages.
+  const char *what;
+};
+
+/// The last such accesses to each 16 bytes.
+class AsyncAccesses {
+public:
+  static constexpr uintptr_t kChunkBytes = 16;
+
+  void note(const char *address, size_t bytes, bool isWrite,
+            const AsyncAccess &access) {
+    for (uintptr_t chunk = llvm::divideCeil(uintptr_t(address), kChunkBytes);
+         (chunk + 1) * kChunkBytes <= uintptr_t(address) + bytes; ++chunk) {
+      Cell &cell = cells[chunk];
+      llvm::erase_if(cell.reads, [&](const AsyncAccess &read) {
+        return isWrite || read.end.slot == access.end.slot;
+      });
+      (isWrite ? cell.write : cell.reads.emplace_back()) = access;
+    }
   }
 
-  std::vector<AsyncCopy> copies;
+  /// One that an access races with, or null.
+  const AsyncAccess *findRace(const char *address, size_t bytes, bool isWrite,
+                              const Knowledge &known) const {
+    for (uintptr_t chunk = uintptr_t(address) / kChunkBytes;
+         chunk * kChunkBytes < uintptr_t(address) + bytes; ++chunk) {
+      auto cell = cells.find(chunk);
+      if (cell == cells.end())
+        continue;
+      if (const AsyncAccess &write = cell->second.write;
+          write.site && !known.has(write.end))
+        return &write;
+      for (const AsyncAccess &read : cell->second.reads)
+        if (isWrite && !known.has(read.end))
+          return &read;
+    }
+    return nullptr;
+  }
+
+private:
+  struct Cell {
+    AsyncAccess write;
+    SmallVector<AsyncAccess, 1> reads;
+  };
+  DenseMap<uintptr_t, Cell> cells;
+};
+
+/// What some thread of a block must know of before that ends, with its shared
+/// memory.
+struct Obligation {
+  AsyncAccess access;
+  unsigned issuer, rank;
+};
+
+struct AsyncState {
+  AsyncAccesses accesses;
+  std::vector<Obligation> obligations;
   std::map<const char *, MBarrier> barriers;
-  /// The bulk groups that each thread has committed.
-  std::map<unsigned, int64_t> groups;
-  std::vector<OperandRead> reads;
-  std::map<unsigned, ProductGroups> products;
+  /// By the block's rank and the name.
+  std::map<std::pair<unsigned, uint64_t>, MBarrier> namedBarriers;
+  std::optional<MBarrier> clusterBarrier;
+  std::map<unsigned, Groups> bulkGroups;
+  /// By warp, the slot that counts its complete groups of wgmma.
+  std::map<unsigned, unsigned> productSlots;
+  /// By the block's rank, the registers that `setmaxnreg` has freed.
+  std::map<unsigned, int64_t> freeRegisters;
 };
 
 /// The `cp.async` copies that their threads have not waited for.

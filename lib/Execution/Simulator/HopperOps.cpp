@@ -1,6 +1,7 @@
-//===- HopperOps.cpp - mbarriers, TMA and proxy fences --------------------===//
+//===- HopperOps.cpp - TMA and proxy fences -------------------------------===//
 //
-// The behaviour is that of the PTX ISA: "mbarrier", "Tensors" and "membar".
+// The behaviour is that of the PTX ISA: "Tensors", "cp.async.bulk.tensor" and
+// "membar".
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,188 +21,202 @@ char *sim::swizzle(const Machine &m, char *address, uintptr_t span) {
                    intptr_t((bits ^ (bits >> 7) % (span / 16) << 4) - bits);
 }
 
-/// The reference has no races to find.
-static void touch(Machine &m, Site &site, char *address, size_t bytes,
-                  Access access) {
-  if (m.mode == Simulator::Mode::Checked)
-    m.check(site, address, bytes, access);
-}
+static constexpr const char *kCopy = "a TMA copy", *kThisCopy = "TMA copy";
 
-static MBarrier &getBarrier(Machine &m, Site &site, char *address) {
-  touch(m, site, address, sizeof(uint64_t), Access::Read);
-  auto found = m.async.barriers.find(address);
-  if (found == m.async.barriers.end())
-    m.fault(site, "this mbarrier is not initialised");
-  return found->second;
-}
+namespace {
+/// One box of a tensor map. What lies outside the tensor is read as zeros, and
+/// is not written.
+class Box {
+public:
+  /// The coordinates are the operands from the third on.
+  Box(Machine &m, Site &site, Frame frame, const char *tile,
+      const char *encoded);
 
-static void initBarrier(Machine &m, Site &site, Frame frame) {
-  touch(m, site, frame.getPointer(0), sizeof(uint64_t), Access::Write);
-  if (m.watchesProxies)
-    m.proxies.note(site, frame.getPointer(0), sizeof(uint64_t),
-                   /*isWrite=*/true, Proxies::kBarriers, m.getThread().number);
-  m.async.barriers[frame.getPointer(0)] = {int64_t(frame[1]),
-                                           int64_t(frame[1])};
-}
+  /// Visits the part of each row that exists, in global memory and in `data`.
+  void forEachRow(function_ref<void(char *, char *, size_t)> visit);
 
-static void arriveExpecting(Machine &m, Site &site, Frame frame) {
-  MBarrier &barrier = getBarrier(m, site, frame.getPointer(0));
-  barrier.poll();
-  if (barrier.pending-- == 0)
-    m.fault(site,
-            "more threads arrive at this mbarrier than it was initialised for");
-  barrier.bytes += int64_t(frame[1]);
-}
+  uintptr_t span;
+  std::vector<char> data;
 
-static void waitForParity(Machine &m, Site &site, Frame frame) {
-  MBarrier &barrier = getBarrier(m, site, frame.getPointer(0));
-  auto isOver = [&, parity = int64_t(frame[1])] {
-    if (barrier.phase % 2 == parity)
-      barrier.poll();
-    return barrier.phase % 2 != parity;
-  };
-  m.waitUntil(site, isOver);
-  for (AsyncCopy &copy : m.async.copies)
-    if (copy.barrier == &barrier && copy.epoch < barrier.phase)
-      copy.waiters.set(m.getThread().number);
-}
-
-static void waitForGroups(Machine &m, int64_t stillPending) {
-  unsigned thread = m.getThread().number;
-  for (AsyncCopy &copy : m.async.copies)
-    if (!copy.barrier && copy.issuer == thread &&
-        copy.epoch + stillPending < m.async.groups[thread])
-      copy.waiters.set(thread);
-}
-
-/// Copies one box. `barrier` is null for a store. The coordinates are the
-/// operands from `first` on.
-static void copyBox(Machine &m, Site &site, Frame frame, char *tile,
-                    char *encoded, MBarrier *barrier, unsigned first) {
+private:
+  Machine &m;
+  Frame frame;
   runtime::TensorMap map;
+};
+} // namespace
+
+Box::Box(Machine &m, Site &site, Frame frame, const char *tile,
+         const char *encoded)
+    : m(m), frame(frame) {
   std::memcpy(&map, encoded, sizeof(map));
-  uintptr_t span = map.swizzle ? 16 << map.swizzle : 0;
-  size_t size = map.elementBytes, width = map.box[0],
-         rows =
-             llvm::product_of(ArrayRef(map.box.data(), map.rank).drop_front()),
-         bytes = rows * width * size;
-  auto column = int64_t(int32_t(frame[first]));
-  if (uintptr_t(tile) % 128 != 0 || column * int64_t(size) % 16 != 0)
+  span = map.swizzle ? 16 << map.swizzle : 0;
+  data.resize(llvm::product_of(ArrayRef(map.box.data(), map.rank),
+                               size_t(map.elementBytes)));
+  if (uintptr_t(tile) % 128 != 0 || frame[2] * map.elementBytes % 16 != 0)
     m.fault(site, "misaligned TMA copy: a box starts at a multiple of 128 "
                   "bytes in shared memory and of 16 in global memory");
-  if (m.mode == Simulator::Mode::Checked)
-    m.check(site, tile, bytes, barrier ? Access::Write : Access::Read)
-        .forgetWrites(tile, barrier ? bytes : 0);
-  m.checkProxy(site, tile, bytes, barrier ? Access::Write : Access::Read);
+  ++m.counts.tmaCopies;
+  m.counts.sharedBytes += int64_t(data.size());
+}
 
-  // What lies outside the tensor is read as zeros, and is not written.
-  std::vector<char> box(bytes);
-  int64_t begin = std::max<int64_t>(column, 0),
+void Box::forEachRow(function_ref<void(char *, char *, size_t)> visit) {
+  size_t size = map.elementBytes, width = map.box[0];
+  int64_t column = int32_t(frame[2]), begin = std::max<int64_t>(column, 0),
           end = std::min<int64_t>(column + width, map.sizes[0]);
-  for (size_t offset = 0; offset < bytes && !barrier; offset += 16)
-    std::memcpy(&box[offset], swizzle(m, tile + offset, span), 16);
-  for (size_t row : llvm::seq(rows)) {
+  for (size_t row : llvm::seq(data.size() / size / width)) {
     char *global = map.base + begin * size;
     bool isInside = begin < end;
     for (size_t dim = 1, rest = row; dim < map.rank; rest /= map.box[dim++]) {
-      uint64_t index = int32_t(frame[first + dim]) + rest % map.box[dim];
+      uint64_t index = int32_t(frame[2 + dim]) + rest % map.box[dim];
       isInside &= index < map.sizes[dim];
       global += isInside ? index * map.strides[dim - 1] : 0;
     }
     if (!isInside)
       continue;
-    size_t length = (end - begin) * size;
-    char *local = &box[(row * width + begin - column) * size];
-    touch(m, site, global, length, barrier ? Access::Read : Access::Write);
-    m.checkProxy(site, global, length, barrier ? Access::Read : Access::Write);
-    m.countSectors(global, length);
-    std::memcpy(barrier ? local : global, barrier ? global : local, length);
+    m.countSectors(global, (end - begin) * size);
+    visit(global, &data[(row * width + begin - column) * size],
+          (end - begin) * size);
   }
+}
 
-  unsigned thread = m.getThread().number;
-  ++m.counts.tmaCopies;
-  m.counts.sharedBytes += int64_t(bytes);
-  m.async.copies.push_back({&site, tile, bytes, barrier,
-                            barrier ? barrier->phase : m.async.groups[thread],
-                            thread});
-  if (!barrier)
-    return;
-  barrier->bytes -= int64_t(bytes);
-  barrier->landings.emplace_back([&m, tile, span, box = std::move(box)] {
-    for (size_t offset = 0; offset < box.size(); offset += 16)
-      std::memcpy(swizzle(m, tile + offset, span), &box[offset], 16);
+/// `ranks` has a bit for each block that gets the box.
+static void loadBox(Machine &m, Site &site, Frame frame, char *address,
+                    uint64_t ranks) {
+  const Thread &thread = m.getThread();
+  Box box(m, site, frame, frame.getPointer(0), frame.getPointer(1));
+  if (ranks >> llvm::product_of(m.together) != 0)
+    m.fault(site,
+            "this multicast names a block that the cluster does not have");
+  box.forEachRow([&](char *global, char *local, size_t length) {
+    if (m.mode == Simulator::Mode::Checked)
+      m.check(site, global, length, Access::Read);
+    m.checkProxy(site, global, length, Access::Read);
+    std::memcpy(local, global, length);
+  });
+  for (unsigned rank : llvm::seq(kMaxRanks)) {
+    if ((ranks >> rank & 1) == 0)
+      continue;
+    ptrdiff_t distance = (ptrdiff_t(rank) - thread.rank) * kRankBytes;
+    char *tile = frame.getPointer(0) + distance;
+    MBarrier &barrier = getBarrier(m, site, address + distance);
+    m.checkProxy(site, address + distance, sizeof(uint64_t), Access::Write);
+    Event end{barrier.slot, barrier.phase + 1};
+    m.checkAsync(site, tile, box.data.size(), Access::Write,
+                 {&site, end, kCopy});
+    for (unsigned block : {rank, thread.rank})
+      m.async.obligations.push_back(
+          {{&site, end, kThisCopy}, thread.number, block});
+    barrier.arrived.add(m.clock.release(thread.number));
+    barrier.bytes -= int64_t(box.data.size());
+    barrier.landings.emplace_back([&m, tile, span = box.span, data = box.data] {
+      for (size_t offset = 0; offset < data.size(); offset += 16)
+        std::memcpy(swizzle(m, tile + offset, span), &data[offset], 16);
+    });
+  }
+}
+
+static Groups getBulkGroups(Machine &m) {
+  auto [entry, isNew] = m.async.bulkGroups.try_emplace(m.getThread().number);
+  if (isNew)
+    entry->second = {m.clock.causality.addSlot(), m.clock.causality.addSlot()};
+  return entry->second;
+}
+
+static void storeBox(Machine &m, Site &site, Frame frame) {
+  const Thread &thread = m.getThread();
+  char *tile = frame.getPointer(1);
+  Box box(m, site, frame, tile, frame.getPointer(0));
+  Groups groups = getBulkGroups(m);
+  Event read{groups.readSlot, thread.issued.bulkGroups + 1},
+      written{groups.slot, read.count};
+  m.checkAsync(site, tile, box.data.size(), Access::Read, {&site, read, kCopy});
+  m.async.obligations.push_back(
+      {{&site, read, kThisCopy}, thread.number, thread.rank});
+  for (size_t offset = 0; offset < box.data.size(); offset += 16)
+    std::memcpy(&box.data[offset], swizzle(m, tile + offset, box.span), 16);
+  box.forEachRow([&](char *global, char *local, size_t length) {
+    // The stamp is for other blocks.
+    if (m.mode == Simulator::Mode::Checked)
+      m.check(site, global, length, Access::Write);
+    m.checkAsync(site, global, length, Access::Write, {&site, written, kCopy});
+    std::memcpy(global, local, length);
   });
 }
 
-static SmallVector<Proxies::Space> getSpaces(NVVM::ProxyKind kind) {
-  SmallVector<Proxies::Space> spaces;
+static void waitForStores(Machine &m, uint64_t stillPending, bool onlyReads) {
+  uint64_t committed = m.getThread().issued.bulkGroups;
+  if (!m.isCausal || committed < stillPending)
+    return;
+  Groups groups = getBulkGroups(m);
+  m.getKnowledge().add({groups.readSlot, committed - stillPending});
+  if (!onlyReads)
+    m.getKnowledge().add({groups.slot, committed - stillPending});
+}
+
+static SmallVector<Space> getSpaces(NVVM::ProxyKind kind) {
+  SmallVector<Space> spaces;
   if (kind == NVVM::ProxyKind::async || kind == NVVM::ProxyKind::async_global)
-    spaces.push_back(Proxies::kGlobal);
+    spaces.push_back(Space::Global);
   if (kind == NVVM::ProxyKind::async || kind == NVVM::ProxyKind::async_shared)
-    spaces.append({Proxies::kShared, Proxies::kBarriers});
+    spaces.append({Space::Shared, Space::Barriers});
   return spaces;
 }
 
-static Behaviour getFence(const SmallVector<Proxies::Space> &spaces) {
+static Behaviour getFence(const SmallVector<Space> &spaces) {
   return [spaces](Machine &m, Site &, Frame) {
-    if (m.watchesProxies)
-      for (Proxies::Space space : spaces)
-        m.proxies.fence(space, m.getThread().number);
+    if (!m.watchesProxies)
+      return;
+    m.clock.release(m.getThread().number);
+    for (Space space : spaces)
+      m.clock.causality.fence(m.getThread().number, space);
   };
 }
 
-static Behaviour getUnconditionalBehaviour(Operation *op) {
-  return llvm::TypeSwitch<Operation *, Behaviour>(op)
-      .Case([](NVVM::MBarrierInitOp) { return initBarrier; })
-      .Case([](NVVM::MBarrierArriveExpectTxOp) { return arriveExpecting; })
-      .Case([](NVVM::MBarrierTryWaitParityOp) { return waitForParity; })
-      .Case(
-          [](NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp load) -> Behaviour {
-            if (load.getMulticastMask() || !load.getIm2colOffsets().empty())
-              return nullptr;
-            return [rank = load.getCoordinates().size()](Machine &m, Site &site,
-                                                         Frame frame) {
-              char *barrier = frame.getPointer(2 + rank);
-              m.checkProxy(site, barrier, sizeof(uint64_t), Access::Write);
-              copyBox(m, site, frame, frame.getPointer(0), frame.getPointer(1),
-                      &getBarrier(m, site, barrier), 2);
-            };
-          })
-      .Case([](NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp) {
-        return [](Machine &m, Site &site, Frame frame) {
-          copyBox(m, site, frame, frame.getPointer(1), frame.getPointer(0),
-                  nullptr, 2);
-        };
-      })
-      .Case([](NVVM::CpAsyncBulkCommitGroupOp) {
-        return [](Machine &m, Site &, Frame) {
-          ++m.async.groups[m.getThread().number];
-        };
-      })
-      .Case([](NVVM::CpAsyncBulkWaitGroupOp wait) {
-        return [pending = wait.getGroup()](Machine &m, Site &, Frame) {
-          waitForGroups(m, pending);
-        };
-      })
-      .Case([](NVVM::FenceProxyOp op) {
-        return getFence(getSpaces(op.getKind()));
-      })
-      .Case([](NVVM::FenceMbarrierInitOp) {
-        return getFence({Proxies::kBarriers});
-      })
-      .Case([](NVVM::PrefetchOp) { return [](Machine &, Site &, Frame) {}; })
-      .Default(getWgmmaBehaviour);
-}
-
-Behaviour sim::getHopperBehaviour(Operation *op) {
-  Behaviour behaviour = getUnconditionalBehaviour(op);
-  auto instruction = dyn_cast<NVVM::BasicPtxBuilderInterface>(op);
-  if (!behaviour || !instruction ||
-      !instruction.getPredicate().value_or(Value()))
+Behaviour sim::guard(Operation *op, const Behaviour &behaviour) {
+  if (!cast<NVVM::BasicPtxBuilderInterface>(op).getPredicate().value_or(
+          Value()))
     return behaviour;
   return [behaviour, predicate = op->getNumOperands() -
                                  1](Machine &m, Site &site, Frame frame) {
     if (frame[predicate])
       behaviour(m, site, frame);
   };
+}
+
+Behaviour sim::getHopperBehaviour(Operation *op) {
+  return llvm::TypeSwitch<Operation *, Behaviour>(op)
+      .Case(
+          [](NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp load) -> Behaviour {
+            if (!load.getIm2colOffsets().empty())
+              return nullptr;
+            return guard(load, [barrier = 2 + load.getCoordinates().size(),
+                                hasMask = load.getMulticastMask() != nullptr](
+                                   Machine &m, Site &site, Frame frame) {
+              loadBox(m, site, frame, frame.getPointer(barrier),
+                      hasMask ? frame[barrier + 1]
+                              : uint64_t(1) << m.getThread().rank);
+            });
+          })
+      .Case([](NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp store) {
+        return guard(store, storeBox);
+      })
+      .Case([](NVVM::CpAsyncBulkCommitGroupOp) {
+        return [](Machine &m, Site &, Frame) {
+          ++m.getThread().issued.bulkGroups;
+        };
+      })
+      .Case([](NVVM::CpAsyncBulkWaitGroupOp wait) {
+        return [pending = wait.getGroup(),
+                onlyReads = wait.getRead().has_value()](Machine &m, Site &,
+                                                        Frame) {
+          waitForStores(m, pending, onlyReads);
+        };
+      })
+      .Case([](NVVM::FenceProxyOp op) {
+        return getFence(getSpaces(op.getKind()));
+      })
+      .Case(
+          [](NVVM::FenceMbarrierInitOp) { return getFence({Space::Barriers}); })
+      .Case([](NVVM::PrefetchOp) { return [](Machine &, Site &, Frame) {}; })
+      .Default(getWgmmaBehaviour);
 }

@@ -66,9 +66,9 @@ static Behaviour getLibraryBehaviour(LLVM::CallOp call) {
 namespace {
 class Instrumenter {
 public:
-  Instrumenter(ModuleOp module, Machine &machine)
-      : module(module), machine(machine), symbols(module), layout(module),
-        b(module.getLoc(), module.getContext()),
+  Instrumenter(ModuleOp module, Machine &machine, unsigned ranks)
+      : module(module), machine(machine), ranks(ranks), symbols(module),
+        layout(module), b(module.getLoc(), module.getContext()),
         pointer(LLVM::LLVMPointerType::get(module.getContext())) {}
 
   FailureOr<std::vector<Variable>> run();
@@ -90,6 +90,7 @@ private:
 
   ModuleOp module;
   Machine &machine;
+  unsigned ranks;
   SymbolTable symbols;
   DataLayout layout;
   ImplicitLocOpBuilder b;
@@ -229,8 +230,8 @@ Variable Instrumenter::expose(LLVM::GlobalOp global) {
     // Dynamic shared memory is declared with no size.
     if (variable.isDynamic)
       variable.bytes = machine.chip.blockSharedBytes;
-    auto type =
-        LLVM::LLVMArrayType::get(b.getI8Type(), variable.bytes + kGuardBytes);
+    auto type = LLVM::LLVMArrayType::get(
+        b.getI8Type(), (ranks - 1) * kRankBytes + variable.bytes + kGuardBytes);
     global.setGlobalType(type);
     global.setLinkage(LLVM::Linkage::Internal);
     global.setAlignment(kAlignment);
@@ -272,7 +273,7 @@ FailureOr<std::vector<Variable>> Instrumenter::run() {
   return variables;
 }
 
-FailureOr<std::vector<Variable>> sim::instrument(ModuleOp module,
-                                                 Machine &machine) {
-  return Instrumenter(module, machine).run();
+FailureOr<std::vector<Variable>>
+sim::instrument(ModuleOp module, Machine &machine, unsigned ranks) {
+  return Instrumenter(module, machine, ranks).run();
 }

@@ -13,8 +13,10 @@ using namespace mlir::laneflow::sim;
 /// Unused addresses around each buffer, so that a stray access misses the next.
 static constexpr size_t kGuardBytes = size_t(16) << 20;
 
-void Clock::startBlock(unsigned numWarps) {
+void Clock::startBlock(unsigned numWarps, bool isCausal) {
   warps.resize(numWarps);
+  synced.resize(numWarps);
+  causality.start(isCausal ? numWarps * kLanes : 0);
   block = next;
   passBarrier();
 }
@@ -22,32 +24,85 @@ void Clock::startBlock(unsigned numWarps) {
 void Clock::passBarrier() {
   barrier = next;
   owners.clear();
+  unions.clear();
+  merged.clear();
   for (unsigned warp : llvm::seq(warps.size()))
     syncWarp(warp);
 }
 
-void Clock::syncWarp(unsigned warp) {
-  warps[warp] = next++;
+uint64_t Clock::addPeriod(unsigned warp) {
   owners.push_back(warp);
+  return next++;
+}
+
+void Clock::syncWarp(unsigned warp) {
+  synced[warp] = warps[warp] = addPeriod(warp);
+}
+
+const Knowledge &Clock::release(unsigned thread) {
+  unsigned warp = thread / kLanes;
+  causality[thread].add({thread, std::exchange(warps[warp], addPeriod(warp))});
+  return causality[thread];
+}
+
+void Clock::share(unsigned first, unsigned count) {
+  if (!causality.isOn())
+    return;
+  Knowledge all;
+  for (unsigned thread : llvm::seq(first, first + count))
+    all.add(release(thread));
+  for (unsigned thread : llvm::seq(first, first + count))
+    causality[thread] = all;
+}
+
+bool Clock::knows(unsigned thread, uint64_t period, unsigned lane) const {
+  if (lane == Stamp::kSeveralWarps)
+    return llvm::all_of(unions.at(period), [&](uint64_t each) {
+      return knows(thread, each, Stamp::kSeveralLanes);
+    });
+  if (lane == Stamp::kSeveralLanes)
+    return llvm::all_of(llvm::seq(kLanes), [&](unsigned each) {
+      return knows(thread, period, each);
+    });
+  unsigned other = getOwner(period) * kLanes + lane;
+  return other == thread || causality[thread].has({other, period});
 }
 
 bool Clock::isOrdered(Stamp earlier, unsigned warp, unsigned lane,
                       bool isShared) const {
   if (earlier.period < barrier)
     return earlier.period >= block || earlier.period < launch || isShared;
-  return earlier.lane != Stamp::kSeveralWarps &&
-         owners[earlier.period - barrier] == warp &&
-         (earlier.period < warps[warp] || earlier.lane == lane);
+  if (earlier.lane != Stamp::kSeveralWarps &&
+      getOwner(earlier.period) == warp &&
+      (earlier.period < synced[warp] || earlier.lane == lane))
+    return true;
+  return causality.isOn() &&
+         knows(warp * kLanes + lane, earlier.period, earlier.lane);
 }
 
-Stamp Clock::merge(Stamp earlier, Stamp now) const {
+/// Of one warp's periods since its lanes met, the first stands for all, as each
+/// lane ends one when it releases.
+Stamp Clock::merge(Stamp earlier, Stamp now) {
   if (isFromOtherBlock(earlier))
     return earlier;
-  now.lane =
-      earlier.period == now.period && earlier.lane != Stamp::kSeveralWarps
-          ? Stamp::kSeveralLanes
-          : Stamp::kSeveralWarps;
-  return now;
+  unsigned warp = getOwner(now.period);
+  if (earlier.lane != Stamp::kSeveralWarps && getOwner(earlier.period) == warp)
+    return {earlier.period, Stamp::kSeveralLanes, now.site};
+  if (!causality.isOn())
+    return {now.period, Stamp::kSeveralWarps, now.site};
+  uint64_t before = earlier.period,
+           &period = merged[{before, uint64_t(now.period)}];
+  if (period == 0) {
+    SmallVector<uint64_t, 4> all =
+        unions.lookup_or(before, SmallVector<uint64_t, 4>{before});
+    auto isOwn = [&](uint64_t each) { return getOwner(each) == warp; };
+    llvm::erase_if(
+        all, [&](uint64_t each) { return isOwn(each) && each < synced[warp]; });
+    if (llvm::none_of(all, isOwn))
+      all.push_back(now.period);
+    unions[period = addPeriod(warp)] = all;
+  }
+  return {period, Stamp::kSeveralWarps, now.site};
 }
 
 Pages::Pages(size_t bytes) {
@@ -74,7 +129,8 @@ void Buffer::refine(unsigned finerShift) {
 
 std::optional<Buffer::Race> Buffer::record(const char *address, size_t bytes,
                                            Access access, Stamp now,
-                                           unsigned warp, const Clock &clock) {
+                                           unsigned warp, Clock &clock,
+                                           bool isAsync) {
   size_t offset = address - begin;
   if (unsigned alignment = llvm::countr_zero(offset | bytes); alignment < shift)
     refine(alignment);
@@ -92,17 +148,12 @@ std::optional<Buffer::Race> Buffer::record(const char *address, size_t bytes,
         continue;
       if (kind != access || kind == Access::Write)
         return Race{cells[cell], kind};
-      next = clock.merge(cells[cell], now);
+      next = isAsync ? now : clock.merge(cells[cell], now);
     }
-    reinterpret_cast<Stamp *>(own.get())[cell] = next;
+    if (!isAsync)
+      reinterpret_cast<Stamp *>(own.get())[cell] = next;
   }
   return std::nullopt;
-}
-
-void Buffer::forgetWrites(const char *address, size_t bytes) {
-  if (auto *cells = reinterpret_cast<Stamp *>(
-          stamps[llvm::to_underlying(Access::Write)].get()))
-    std::fill_n(cells + ((address - begin) >> shift), bytes >> shift, Stamp());
 }
 
 char *Memory::allocate(size_t bytes) {

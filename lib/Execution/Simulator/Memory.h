@@ -3,14 +3,17 @@
 // Each byte remembers its last write, read and atomic update, as the *stamp* of
 // the thread that made it. Barriers hand out new stamps, in increasing order,
 // so a comparison tells whether an earlier access is ordered before the present
-// one.
+// one. Where it does not, `Causality` may.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef LANEFLOW_LIB_EXECUTION_SIMULATOR_MEMORY_H
 #define LANEFLOW_LIB_EXECUTION_SIMULATOR_MEMORY_H
 
+#include "Causality.h"
+
 #include "mlir/Support/LLVM.h"
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/Support/Memory.h"
 #include <map>
 #include <vector>
@@ -37,22 +40,41 @@ public:
   /// Periods before these are over for all threads of the launch, of the block,
   /// and of the block since its last barrier.
   void startLaunch() { launch = next; }
-  void startBlock(unsigned numWarps);
+  void startBlock(unsigned numWarps, bool isCausal);
   void passBarrier();
   void syncWarp(unsigned warp);
+  /// Adds the thread's past to what it knows, and returns that. What it does
+  /// later is no part of it.
+  const Knowledge &release(unsigned thread);
+  /// Each of these threads learns what any of them knows.
+  void share(unsigned first, unsigned count);
 
   uint64_t getPeriod(unsigned warp) const { return warps[warp]; }
   bool isOrdered(Stamp earlier, unsigned warp, unsigned lane,
                  bool isShared) const;
   /// One stamp that conflicts with whatever either of two unordered ones does.
-  Stamp merge(Stamp earlier, Stamp now) const;
+  Stamp merge(Stamp earlier, Stamp now);
   bool isFromOtherBlock(Stamp earlier) const { return earlier.period < block; }
 
+  Causality causality;
+
 private:
+  /// Only NVIDIA's kernels need causality.
+  static constexpr unsigned kLanes = 32;
+
+  uint64_t addPeriod(unsigned warp);
+  unsigned getOwner(uint64_t period) const { return owners[period - barrier]; }
+  bool knows(unsigned thread, uint64_t period, unsigned lane) const;
+
   uint64_t next = 1, launch = 1, block = 1, barrier = 1;
-  std::vector<uint64_t> warps;
+  /// The period of each warp, and its first since its lanes last met.
+  std::vector<uint64_t> warps, synced;
   /// The warp of each period from `barrier` on.
   std::vector<uint8_t> owners;
+  /// With causality, the period of a stamp of several warps stands for one of
+  /// each.
+  DenseMap<uint64_t, SmallVector<uint64_t, 4>> unions;
+  DenseMap<std::pair<uint64_t, uint64_t>, uint64_t> merged;
 };
 
 /// Zeroed pages that take room only once they are touched.
@@ -81,11 +103,10 @@ public:
     Access access;
   };
   /// Notes an access inside the buffer, unless it races with an earlier one.
+  /// One that is asynchronous is only checked.
   std::optional<Race> record(const char *address, size_t bytes, Access access,
-                             Stamp now, unsigned warp, const Clock &clock);
-
-  /// Drops the record of a write that something else orders.
-  void forgetWrites(const char *address, size_t bytes);
+                             Stamp now, unsigned warp, Clock &clock,
+                             bool isAsync);
 
   char *const begin;
   const size_t size;

@@ -14,18 +14,6 @@ using namespace mlir::laneflow;
 using namespace mlir::laneflow::sim;
 
 namespace {
-struct Format {
-  unsigned bits = 0;
-  /// Null for integers.
-  const llvm::fltSemantics *semantics = nullptr;
-  bool isSigned = true;
-
-  /// Element `number` of the registers from operand `first` on.
-  double read(Frame frame, unsigned first, unsigned number) const;
-  void write(void *registers, unsigned number, double value,
-             bool saturates) const;
-};
-
 struct Mma {
   unsigned m, n, k;
   Format a, b, c, d;
@@ -34,53 +22,6 @@ struct Mma {
   void run(ArrayRef<Thread *> lanes) const;
 };
 } // namespace
-
-static Format getFormat(StringRef name) {
-  return llvm::StringSwitch<Format>(name)
-      .Case("f16", {16, &APFloat::IEEEhalf()})
-      .Case("bf16", {16, &APFloat::BFloat()})
-      .Case("tf32", {32, &APFloat::FloatTF32()})
-      .Case("f32", {32, &APFloat::IEEEsingle()})
-      .Case("f64", {64, &APFloat::IEEEdouble()})
-      .Case("e4m3", {8, &APFloat::Float8E4M3FN()})
-      .Case("e5m2", {8, &APFloat::Float8E5M2()})
-      .Case("s4", {4})
-      .Case("u4", {4, nullptr, false})
-      .Case("s8", {8})
-      .Case("u8", {8, nullptr, false})
-      .Case("s32", {32})
-      .Default({});
-}
-
-/// A tf32 is the high bits of its register, and the others are ignored.
-double Format::read(Frame frame, unsigned first, unsigned number) const {
-  unsigned packing = std::max(1U, 32 / bits);
-  APInt code(bits, frame[first + number / packing] >> number % packing * bits,
-             /*isSigned=*/false, /*implicitTrunc=*/true);
-  if (!semantics)
-    return isSigned ? double(code.getSExtValue()) : double(code.getZExtValue());
-  if (semantics == &APFloat::IEEEsingle())
-    return code.bitsToFloat();
-  unsigned width = APFloat::semanticsSizeInBits(*semantics);
-  return APFloat(*semantics, code.extractBits(width, bits - width))
-      .convertToDouble();
-}
-
-void Format::write(void *registers, unsigned number, double value,
-                   bool saturates) const {
-  auto code = uint64_t(0);
-  if (semantics) {
-    APFloat rounded(value);
-    bool losesInfo = false;
-    rounded.convert(*semantics, APFloat::rmNearestTiesToEven, &losesInfo);
-    code = rounded.bitcastToAPInt().getZExtValue();
-  } else {
-    code = int64_t(saturates ? std::clamp<double>(value, INT32_MIN, INT32_MAX)
-                             : value);
-  }
-  std::memcpy(static_cast<char *>(registers) + number * bits / 8, &code,
-              bits / 8);
-}
 
 /// The manual's formulas for all these shapes have one form. With `p` elements
 /// to a register, groupID = lane / 4 and threadID_in_group = lane % 4:
@@ -103,10 +44,10 @@ void Mma::run(ArrayRef<Thread *> lanes) const {
     for (unsigned i : llvm::seq(ofA))
       rows[group + 8 * (i / p % halves)]
           [p * (inGroup + 4 * (i / p / halves)) + i % p] =
-              a.read(thread->getFrame(), 0, i);
+              thread->getFrame().read(a, 0, i);
     for (unsigned i : llvm::seq(ofB))
       columns[group][p * (inGroup + 4 * (i / p)) + i % p] =
-          b.read(thread->getFrame(), firstOfB, i);
+          thread->getFrame().read(b, firstOfB, i);
   }
   for (Thread *thread : lanes) {
     Frame frame = thread->getFrame();
@@ -115,7 +56,7 @@ void Mma::run(ArrayRef<Thread *> lanes) const {
       d.write(frame.as<void>(result), i,
               std::inner_product(row.begin(), row.begin() + k,
                                  columns[thread->lane % 4 * 2 + i % 2].begin(),
-                                 c.read(frame, firstOfC, i)),
+                                 frame.read(c, firstOfC, i)),
               saturates);
     }
   }
@@ -125,7 +66,7 @@ static std::optional<Mma> describe(Operation *any) {
   if (auto op = dyn_cast<NVVM::MmaOp>(any)) {
     auto getOperandFormat = [](std::optional<NVVM::MMATypes> written,
                                ValueRange registers) {
-      return getFormat(stringifyEnum(
+      return Format::get(stringifyEnum(
           written
               ? *written
               : *NVVM::MmaOp::inferOperandMMAType(registers[0].getType(),
@@ -136,8 +77,8 @@ static std::optional<Mma> describe(Operation *any) {
                unsigned(op.getShape().getK()),
                getOperandFormat(op.getMultiplicandAPtxType(), op.getOperandA()),
                getOperandFormat(op.getMultiplicandBPtxType(), op.getOperandB()),
-               getFormat(stringifyEnum(op.accumPtxType())),
-               getFormat(stringifyEnum(op.resultPtxType())),
+               Format::get(stringifyEnum(op.accumPtxType())),
+               Format::get(stringifyEnum(op.resultPtxType())),
                op.getIntOverflowBehavior() == NVVM::MMAIntOverflow::satfinite};
   }
   auto call = dyn_cast<LLVM::CallIntrinsicOp>(any);
@@ -150,10 +91,10 @@ static std::optional<Mma> describe(Operation *any) {
   return Mma{16,
              8,
              32,
-             getFormat(types[1]),
-             getFormat(types[2]),
-             getFormat(types[3]),
-             getFormat(types[0])};
+             Format::get(types[1]),
+             Format::get(types[2]),
+             Format::get(types[3]),
+             Format::get(types[0])};
 }
 
 Behaviour sim::getMmaBehaviour(Operation *op) {

@@ -82,7 +82,7 @@ static Behaviour getShuffleBehaviour(NVVM::ShflKind kind) {
 Behaviour sim::getNvidiaBehaviour(Operation *op) {
   if (Behaviour read = getRegisterBehaviour(op->getName().getStringRef()))
     return read;
-  for (auto find : {getMmaBehaviour, getSharedBehaviour})
+  for (auto find : {getMmaBehaviour, getSharedBehaviour, getBarrierBehaviour})
     if (Behaviour behaviour = find(op))
       return behaviour;
   if (auto call = dyn_cast<LLVM::CallOp>(op);
@@ -108,8 +108,25 @@ Behaviour sim::getNvidiaBehaviour(Operation *op) {
         return [](Machine &m, Site &site, Frame frame) {
           m.meetWarp(
               site,
-              [&](ArrayRef<Thread *>) { m.clock.syncWarp(m.getThread().warp); },
+              [&](ArrayRef<Thread *>) {
+                m.clock.share(m.getThread().warp * m.chip.warpSize,
+                              m.chip.warpSize);
+                m.clock.syncWarp(m.getThread().warp);
+              },
               frame[0]);
+        };
+      })
+      .Case([](NVVM::ElectSyncOp op) {
+        // Any lane may be chosen, so it is not the one that code would assume.
+        return [result = op->getNumOperands()](Machine &m, Site &site,
+                                               Frame frame) {
+          m.meetWarp(
+              site,
+              [&](ArrayRef<Thread *> lanes) {
+                for (Thread *thread : lanes)
+                  thread->getFrame()[result] = thread == lanes.back();
+              },
+              result ? frame[0] : ~uint64_t(0));
         };
       })
       .Case([](NVVM::ShflOp shuffle) {

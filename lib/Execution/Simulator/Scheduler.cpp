@@ -26,6 +26,8 @@ void Machine::start(Thread &thread, void (*kernel)(void **),
   thread.isDone = false;
   thread.waitsAt = nullptr;
   thread.condition = nullptr;
+  thread.issued = {};
+  thread.registers = launchRegisters;
   new (&thread.fibers.own) context::fiber(
       std::allocator_arg, context::preallocated(stack.sp, stack.size, stack),
       BorrowedStack(),
@@ -34,6 +36,11 @@ void Machine::start(Thread &thread, void (*kernel)(void **),
         kernel(parameters);
         thread.isDone = true;
         ++numDone;
+        if (std::optional<MBarrier> &barrier = async.clusterBarrier) {
+          --barrier->count;
+          barrier->pending -=
+              thread.issued.clusterPhase == barrier->phase ? 0 : 1;
+        }
         return std::move(scheduler.own);
       });
 }
@@ -57,6 +64,7 @@ bool Machine::runWarp(unsigned warp) {
       continue;
     ran = true;
     current = &thread;
+    blockId = thread.blockId;
     context::fiber next = std::move(thread.fibers.own).resume();
     new (&thread.fibers.own) context::fiber(std::move(next));
   }
@@ -65,25 +73,42 @@ bool Machine::runWarp(unsigned warp) {
 }
 
 void Machine::runBlock(void (*kernel)(void **), void **parameters) {
-  numThreads = llvm::product_of(block);
-  numDone = 0;
+  unsigned numBlocks = llvm::product_of(together);
+  blockThreads = llvm::product_of(block);
+  stride = numBlocks == 1 ? blockThreads
+                          : llvm::alignTo(blockThreads, kGroupThreads);
+  numThreads = numBlocks * stride;
+  numDone = numThreads - numBlocks * blockThreads;
   while (threads.size() < numThreads)
     threads.emplace_back();
+  auto split = [](unsigned number, runtime::Dim3 sizes) -> runtime::Dim3 {
+    return {number % sizes[0], number / sizes[0] % sizes[1],
+            number / (sizes[0] * sizes[1])};
+  };
   for (unsigned number : llvm::seq(numThreads)) {
     Thread &thread = threads[number];
-    thread.id = {number % block[0], number / block[0] % block[1],
-                 number / (block[0] * block[1])};
+    thread.id = split(number % stride, block);
     thread.number = number;
     thread.warp = number / chip.warpSize;
     thread.lane = number % chip.warpSize;
-    start(thread, kernel, parameters);
+    thread.rank = number / stride;
+    thread.blockId = split(thread.rank, together);
+    for (auto [own, first] : llvm::zip(thread.blockId, blockId))
+      own += first;
+    if (number % stride < blockThreads)
+      start(thread, kernel, parameters);
+    else
+      thread.isDone = true;
   }
   unsigned numWarps = llvm::divideCeil(numThreads, chip.warpSize);
-  clock.startBlock(numWarps);
+  clock.startBlock(numWarps, isCausal);
   meetings.clear();
   async = {};
+  if (isCausal)
+    async.clusterBarrier = {numThreads - numDone, numThreads - numDone,
+                            clock.causality.addSlot()};
   threadCopies = ThreadCopies();
-  proxies.startBlock(watchesProxies ? numThreads : 0);
+  proxies = Proxies();
   scratch.Reset();
 
   while (numDone < numThreads && !hasFaulted) {
@@ -104,16 +129,19 @@ void Machine::runBlock(void (*kernel)(void **), void **parameters) {
     meetings.erase(first);
   }
   if (mode == Simulator::Mode::Checked && !hasFaulted)
-    reportUnfinishedCopy();
+    checkEnd();
 }
 
 /// A block's shared memory ends with it.
-void Machine::reportUnfinishedCopy() {
-  auto copy = llvm::find_if(
-      async.copies, [](const AsyncCopy &each) { return each.waiters.none(); });
-  if (copy != async.copies.end())
-    report(*copy->site, threads[copy->issuer],
-           "the block ends before any thread has waited for this TMA copy");
+void Machine::checkEnd() {
+  std::map<unsigned, Knowledge> known;
+  for (unsigned number : llvm::seq(async.obligations.empty() ? 0 : numThreads))
+    known[threads[number].rank].add(clock.causality[number]);
+  for (const auto &[access, issuer, rank] : async.obligations)
+    if (!known[rank].has(access.end) && !hasFaulted)
+      report(*access.site, threads[issuer],
+             Twine("the block ends before any thread has waited for this ") +
+                 access.what);
   for (const auto &[thread, queue] : threadCopies.queues)
     if (!queue.copies.empty() && !hasFaulted)
       report(*queue.copies.front().site, threads[thread],
@@ -122,7 +150,7 @@ void Machine::reportUnfinishedCopy() {
 
 void Machine::meet(Site &site, unsigned first, unsigned count, uint64_t mask,
                    function_ref<void(ArrayRef<Thread *>)> act) {
-  count = std::min(count, numThreads - first);
+  count = std::min(count, blockThreads - first % stride);
   mask &= llvm::maskTrailingOnes<uint64_t>(std::min(count, 64U));
   auto meeting = llvm::find_if(meetings, [&](const Meeting &each) {
     return each.site == &site && each.first == first && each.mask == mask;
@@ -148,17 +176,20 @@ void Machine::meet(Site &site, unsigned first, unsigned count, uint64_t mask,
 }
 
 void Machine::barrier(Site &site) {
-  meet(site, 0, numThreads, ~uint64_t(0), [&](ArrayRef<Thread *>) {
-    counts.barriers += llvm::divideCeilSigned(numThreads, chip.warpSize);
-    clock.passBarrier();
-    async.passBarrier();
-    proxies.passBarrier();
+  unsigned first = current->rank * stride;
+  meet(site, first, blockThreads, ~uint64_t(0), [&](ArrayRef<Thread *>) {
+    counts.barriers += llvm::divideCeilSigned(blockThreads, chip.warpSize);
+    clock.share(first, blockThreads);
+    if (numThreads == blockThreads)
+      clock.passBarrier();
   });
 }
 
-void Machine::waitUntil(Site &site, function_ref<bool()> condition) {
+void Machine::waitUntil(Site &site, function_ref<bool()> condition,
+                        const MBarrier *awaited) {
   current->waitsAt = &site;
   current->condition = condition;
+  current->awaited = awaited;
   yield();
   current->waitsAt = nullptr;
   current->condition = nullptr;
@@ -171,7 +202,7 @@ InFlightDiagnostic Machine::report(const Site &site, const Thread &thread,
          << message
          << llvm::formatv(", in thread ({0}) of block ({1})",
                           llvm::iterator_range(thread.id),
-                          llvm::iterator_range(blockId));
+                          llvm::iterator_range(thread.blockId));
 }
 
 void Machine::fault(const Site &site, const Twine &message, const Site *other) {
@@ -193,11 +224,22 @@ void Machine::undefined(Site &site, const Twine &message) {
 void Machine::reportStuck() {
   for (const Thread &thread :
        llvm::make_range(threads.begin(), threads.begin() + numThreads)) {
-    if (!thread.condition)
+    if (thread.isDone || !thread.condition)
       continue;
+    const MBarrier *barrier = thread.awaited;
     report(*thread.waitsAt, thread,
-           "deadlock: this wait can never end; check its parity, and the "
-           "arrivals and bytes that its mbarrier expects");
+           "deadlock: this wait can never end; " +
+               (!barrier ? "no other warp gives up enough registers"
+                : barrier->bytes < 0
+                    ? llvm::formatv(
+                          "its barrier has got {0} bytes more than it expects",
+                          -barrier->bytes)
+                          .str()
+                    : llvm::formatv("its barrier still expects {0} arrivals "
+                                    "and {1} bytes in phase {2}",
+                                    barrier->pending, barrier->bytes,
+                                    barrier->phase)
+                          .str()));
     return;
   }
   const Meeting &meeting = meetings.front();

@@ -1,7 +1,8 @@
-//===- SharedOps.cpp - cp.async and ldmatrix ------------------------------===//
+//===- SharedOps.cpp - cp.async, ldmatrix, stmatrix
+//------------------------===//
 //
-// The behaviour is that of the PTX ISA, "cp.async", "cp.async.wait_group" and
-// "Warp-level matrix load instruction: ldmatrix". A copy lands only when its
+// The behaviour is that of the PTX ISA, "cp.async", "cp.async.wait_group",
+// "ldmatrix" and "stmatrix". A copy lands only when its
 // thread waits for it.
 //
 //===----------------------------------------------------------------------===//
@@ -65,9 +66,8 @@ static void waitForCopies(Machine &m, int64_t mostPending) {
       m.threadCopies.writers.erase(uintptr_t(copy.target) / 4 + word);
     if (isChecked(m))
       check(m, copy);
-    if (m.watchesProxies)
-      m.proxies.note(*copy.site, copy.target, copy.bytes, /*isWrite=*/true,
-                     Proxies::kShared, m.getThread().number);
+    m.noteForProxy(*copy.site, copy.target, copy.bytes, /*isWrite=*/true,
+                   Space::Shared);
     std::fill(std::copy_n(copy.source, copy.sourceBytes, copy.target),
               copy.target + copy.bytes, 0);
   }
@@ -76,38 +76,44 @@ static void waitForCopies(Machine &m, int64_t mostPending) {
 /// Threads 8i to 8i + 7 name the rows of matrix i. Each thread gets two 16-bit
 /// elements of each: thread t has row t / 4 from column t % 4 * 2 on or, with
 /// `.trans`, that part of the transposed matrix.
-static void loadMatrices(Machine &m, Site &site, Frame own, unsigned count,
-                         bool transposes) {
+static void moveMatrices(Machine &m, Site &site, Frame own, unsigned count,
+                         bool transposes, bool stores) {
+  StringRef name = stores ? "stmatrix" : "ldmatrix";
   constexpr unsigned kRows = 8, kRowBytes = 16;
   if (isChecked(m) && m.getThread().lane < count * kRows) {
-    if (!m.check(site, own.getPointer(0), kRowBytes, Access::Read).isShared)
-      m.fault(site, "ldmatrix reads shared memory only");
+    if (!m.check(site, own.getPointer(0), kRowBytes,
+                 stores ? Access::Write : Access::Read)
+             .isShared)
+      m.fault(site,
+              name + (stores ? " writes" : " reads") + " shared memory only");
     m.checkAlignment(site, own.getPointer(0), kRowBytes);
-    if (m.watchesProxies)
-      m.proxies.note(site, own.getPointer(0), kRowBytes, /*isWrite=*/false,
-                     Proxies::kShared, m.getThread().number);
+    m.noteForProxy(site, own.getPointer(0), kRowBytes, stores, Space::Shared);
   }
   m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
     if (int64_t(lanes.size()) != m.chip.warpSize)
-      m.fault(site, "ldmatrix needs all threads of a warp");
-    ++m.counts.ldmatrix;
+      m.fault(site, name + " needs all threads of a warp");
+    m.counts.ldmatrix += stores ? 0 : 1;
     m.counts.sharedBytes += int64_t(count) * kRows * kRowBytes;
     for (unsigned matrix : llvm::seq(count)) {
-      std::array<std::array<uint16_t, kRows>, kRows> rows{};
+      std::array<uint16_t *, kRows> rows{};
       llvm::SmallSetVector<uint64_t, 32> words;
       for (auto [row, thread] :
            llvm::zip(rows, lanes.drop_front(size_t(matrix) * kRows))) {
-        const char *address = thread->getFrame().getPointer(0);
-        std::memcpy(row.data(), address, kRowBytes);
-        words.insert_range(llvm::seq<uint64_t>(
-            uintptr_t(address) / 4, (uintptr_t(address) + kRowBytes) / 4));
+        row = *thread->getFrame().as<uint16_t *>(0);
+        auto address = uintptr_t(row);
+        words.insert_range(
+            llvm::seq<uint64_t>(address / 4, (address + kRowBytes) / 4));
       }
       m.counts.bankConflicts += countConflicts(words.getArrayRef());
       for (Thread *thread : lanes) {
         for (unsigned half : llvm::seq(2U)) {
           unsigned row = thread->lane / 4, column = thread->lane % 4 * 2 + half;
-          thread->getFrame().as<uint16_t>(1)[2 * matrix + half] =
+          uint16_t &element =
               transposes ? rows[column][row] : rows[row][column];
+          if (stores)
+            element = thread->getFrame().as<uint16_t>(1 + matrix)[half];
+          else
+            thread->getFrame().as<uint16_t>(1)[2 * matrix + half] = element;
         }
       }
     }
@@ -132,13 +138,15 @@ Behaviour sim::getSharedBehaviour(Operation *any) {
           waitForCopies(m, pending);
         };
       })
-      .Case([](NVVM::LdMatrixOp op) -> Behaviour {
+      .Case<NVVM::LdMatrixOp, NVVM::StMatrixOp>([](auto op) -> Behaviour {
         if (op.getEltType() != NVVM::LdStMatrixEltType::B16)
           return nullptr;
-        return [count = op.getNum(),
+        auto load = dyn_cast<NVVM::LdMatrixOp>(*op);
+        return [count = load ? load.getNum() : op->getNumOperands() - 1,
+                stores = !load,
                 transposes = op.getLayout() == NVVM::MMALayout::col](
                    Machine &m, Site &site, Frame frame) {
-          loadMatrices(m, site, frame, count, transposes);
+          moveMatrices(m, site, frame, count, transposes, stores);
         };
       })
       .Default(nullptr);

@@ -19,6 +19,7 @@ struct Simulator::Kernel {
   DenseI32ArrayAttr knownBlock;
   /// For each parameter, whether the kernel takes the address of its value.
   SmallVector<bool> byValue;
+  IntegerAttr registers;
 };
 
 struct Simulator::Module {
@@ -26,7 +27,9 @@ struct Simulator::Module {
   std::map<std::string, Kernel> kernels;
   SmallVector<MutableArrayRef<char>> shared;
   SmallVector<char *> dynamic;
-  bool usesAsyncProxy = false;
+  bool usesAsyncProxy = false, isCausal = false;
+  /// How many blocks there is shared memory for.
+  unsigned ranks = 1;
 };
 
 Simulator::Simulator(const Chip &chip, Mode mode, Heartbeat *heartbeat)
@@ -54,19 +57,23 @@ LogicalResult Simulator::adopt(ModuleOp root) {
           name, Kernel{name, function.getLoc(), &module, nullptr,
                        function->getAttrOfType<DenseI32ArrayAttr>(
                            "gpu.known_block_size"),
-                       byValue});
+                       byValue,
+                       function->getAttrOfType<IntegerAttr>(
+                           NVVM::NVVMDialect::getMaxnregAttrName())});
     }
 
-    if (machine->mode == Mode::Checked) {
-      code->walk([&](Operation *op) {
-        module.usesAsyncProxy |=
-            isa<NVVM::WgmmaMmaAsyncOp,
-                NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp,
-                NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(op);
-      });
+    code->walk([&](Operation *op) {
+      bool isAsync = isWgmma(op) ||
+                     isa<NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp,
+                         NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(op);
+      module.usesAsyncProxy |= isAsync && machine->mode == Mode::Checked;
+      module.isCausal |= isAsync || getBarrierBehaviour(op);
+    });
+    if (machine->mode == Mode::Checked)
       trackAccumulators(*code);
-    }
-    FailureOr<std::vector<Variable>> variables = instrument(*code, *machine);
+    module.ranks = separateBlocks(*code) ? kMaxRanks : 1;
+    FailureOr<std::vector<Variable>> variables =
+        instrument(*code, *machine, module.ranks);
     if (failed(variables) ||
         !(module.engine = compileForHost(*code, /*optimize=*/false)))
       return failure();
@@ -77,11 +84,14 @@ LogicalResult Simulator::adopt(ModuleOp root) {
       char *address = nullptr;
       void *result = static_cast<void *>(&address);
       lookupPacked(*module.engine, variable.getter, source.getLoc())(&result);
-      machine->memory.add(address, variable.bytes, variable.isShared);
+      for (unsigned rank : llvm::seq(variable.isShared ? module.ranks : 1)) {
+        machine->memory.add(address + rank * kRankBytes, variable.bytes,
+                            variable.isShared);
+        if (variable.isDynamic)
+          module.dynamic.push_back(address + rank * kRankBytes);
+      }
       if (variable.isShared)
         module.shared.emplace_back(address, variable.bytes);
-      if (variable.isDynamic)
-        module.dynamic.push_back(address);
     }
 
     OpBuilder b(source);
@@ -132,7 +142,8 @@ static std::string findIllegal(const Chip &chip, runtime::Dim3 cluster,
       return "the grid does not divide into whole clusters";
   }
   // CUDA C++ Programming Guide, "Thread Block Clusters".
-  if (int64_t most = chip.hasTma ? 8 : 1; llvm::product_of(cluster) > most)
+  if (int64_t most = chip.hasTma ? kMaxRanks : 1;
+      llvm::product_of(cluster) > most)
     return llvm::formatv("a cluster has at most {0} blocks", most);
   if (llvm::product_of(block) > chip.maxThreadsPerBlock)
     return llvm::formatv("a block has at most {0} threads",
@@ -173,6 +184,9 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
   m.counts = {};
   m.sharedBuffers = kernel.module->shared;
   m.watchesProxies = kernel.module->usesAsyncProxy;
+  m.isCausal = kernel.module->isCausal;
+  m.together = kernel.module->ranks > 1 ? cluster : runtime::Dim3{1, 1, 1};
+  m.launchRegisters = kernel.registers ? kernel.registers.getInt() : 0;
   m.clock.startLaunch();
   for (Site &site : m.sites)
     site.lastBuffer = nullptr;
@@ -183,13 +197,17 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
   for (auto [number, isByValue] : llvm::enumerate(kernel.byValue))
     packed.push_back(isByValue ? static_cast<void *>(&parameters[number])
                                : parameters[number]);
-  runtime::Dim3 &id = m.blockId;
-  for (id[2] = 0; id[2] < grid[2] && !m.hasFaulted; ++id[2]) {
-    for (id[1] = 0; id[1] < grid[1] && !m.hasFaulted; ++id[1]) {
-      for (id[0] = 0; id[0] < grid[0] && !m.hasFaulted; ++id[0]) {
+  runtime::Dim3 id;
+  for (id[2] = 0; id[2] < grid[2] && !m.hasFaulted; id[2] += m.together[2]) {
+    for (id[1] = 0; id[1] < grid[1] && !m.hasFaulted; id[1] += m.together[1]) {
+      for (id[0] = 0; id[0] < grid[0] && !m.hasFaulted;
+           id[0] += m.together[0]) {
         // All ones are NaN as floats, so a read before any write shows.
         for (MutableArrayRef<char> buffer : kernel.module->shared)
-          llvm::fill(buffer, char(-1));
+          for (int64_t rank : llvm::seq(llvm::product_of(m.together)))
+            std::fill_n(buffer.data() + rank * kRankBytes, buffer.size(),
+                        char(-1));
+        m.blockId = id;
         m.runBlock(kernel.entry, packed.data());
         if (heartbeat)
           ++heartbeat->beats;

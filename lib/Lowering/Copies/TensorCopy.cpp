@@ -17,7 +17,7 @@ using namespace mlir::laneflow;
 using shared::kChunkBytes;
 using shared::kLineBytes;
 
-static constexpr int64_t kMaxRank = 5, kMaxBox = 256;
+static constexpr int64_t kMaxRank = 5;
 
 Window::Window(Value view, Operation *kernel) : root(view) {
   SmallVector<memref::SubViewOp> chain;
@@ -34,7 +34,7 @@ Window::Window(Value view, Operation *kernel) : root(view) {
   for (int64_t size : getType().getShape())
     sizes.push_back(b.getIndexAttr(size));
   offsets.resize(sizes.size());
-  auto kept = llvm::to_vector(llvm::seq(sizes.size()));
+  llvm::append_range(kept, llvm::seq(sizes.size()));
   for (memref::SubViewOp subview : llvm::reverse(chain)) {
     llvm::SmallBitVector dropped = subview.getDroppedDims();
     SmallVector<size_t> next;
@@ -69,9 +69,9 @@ int64_t TensorCopy::getStageBytes() const {
   return int64_t(llvm::alignTo(getBytes(), shared::getAlignment(swizzle)));
 }
 
-bool TensorCopy::hasStaticLayout() const {
-  auto [strides, offset] = global.getType().getStridesAndOffset();
-  return global.getType().hasStaticShape() && ShapedType::isStatic(offset) &&
+bool laneflow::hasStaticLayout(MemRefType type) {
+  auto [strides, offset] = type.getStridesAndOffset();
+  return type.hasStaticShape() && ShapedType::isStatic(offset) &&
          ShapedType::isStaticShape(strides);
 }
 
@@ -82,8 +82,7 @@ static bool isMultiple(ArrayRef<OpFoldResult> terms, int64_t powerOfTwo,
   });
 }
 
-/// What is wrong with the global memref as a tensor map.
-static std::string checkTensor(MemRefType type, int64_t bytes) {
+std::string laneflow::checkTensor(MemRefType type, int64_t bytes) {
   if (type.getRank() < 1 || type.getRank() > kMaxRank)
     return "a tensor map has 1 to 5 dimensions";
   if (!type.isStrided() || !type.isLastDimUnitStride())
@@ -191,7 +190,7 @@ std::string TensorCopy::prepare(const Chip &chip, Divisibility &divisibility) {
   bool isAligned = isMultiple(column, kChunkBytes / elementBytes, divisibility);
   if (!isAligned && getConstantIntValues(column))
     return "the tile does not start at a multiple of 16 bytes in global memory";
-  needsTest =
-      !isAligned || !hasStaticLayout() || !getConstantIntValues(shared.sizes);
+  needsTest = !isAligned || !hasStaticLayout(global.getType()) ||
+              !getConstantIntValues(shared.sizes);
   return {};
 }

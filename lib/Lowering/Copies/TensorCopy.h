@@ -23,7 +23,27 @@ struct Window {
   /// For each dimension of the root, the terms of its offset and its size.
   SmallVector<SmallVector<OpFoldResult, 2>> offsets;
   SmallVector<OpFoldResult> sizes;
+  /// For each dimension of the view, that of the root.
+  SmallVector<size_t> kept;
 };
+
+/// The longest side of a box.
+inline constexpr int64_t kMaxBox = 256;
+
+/// Why no tensor map can describe a global memref of this type; empty if one
+/// may.
+std::string checkTensor(MemRefType type, int64_t elementBytes);
+/// Whether that is the last word on it.
+bool hasStaticLayout(MemRefType type);
+/// Otherwise, emits the test that is.
+Value testLayout(IndexBuilder &b, Value tensor, int64_t elementBytes);
+
+/// The type of a map for such boxes in shared memory. With `promotesLines`, L2
+/// fetches 128 bytes at a time.
+Type getTensorMapType(MemRefType box, int64_t swizzle,
+                      bool promotesLines = false);
+/// Emits host code that makes one.
+Value createTensorMap(IndexBuilder &b, Value tensor, Type type);
 
 /// A copy between global and shared memory, as TMA sees it.
 struct TensorCopy {
@@ -35,8 +55,6 @@ struct TensorCopy {
   int64_t getBytes() const { return llvm::product_of(shape) * elementBytes; }
   /// The distance between the tiles of a pipeline.
   int64_t getStageBytes() const;
-  /// Whether the strides and offset of the global memref are known to suit.
-  bool hasStaticLayout() const;
 
   Operation *op;
   bool isLoad;

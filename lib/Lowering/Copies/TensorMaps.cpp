@@ -9,22 +9,58 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
+Value laneflow::testLayout(IndexBuilder &b, Value tensor,
+                           int64_t elementBytes) {
+  auto view = memref::ExtractStridedMetadataOp::create(b, tensor);
+  int64_t chunk = shared::kChunkBytes / elementBytes;
+  Value suits = b.equal(b.rem(view.getConstifiedMixedOffset(), chunk), 0);
+  for (OpFoldResult size : view.getConstifiedMixedSizes())
+    suits = b.both(suits, b.below(b.sub(size, 1), INT32_MAX));
+  SmallVector<OpFoldResult> strides = view.getConstifiedMixedStrides();
+  for (OpFoldResult stride : llvm::drop_end(strides))
+    suits = b.both(b.both(suits, b.equal(b.rem(stride, chunk), 0)),
+                   b.below(stride, (int64_t(1) << 40) / elementBytes));
+  return suits;
+}
+
+Type laneflow::getTensorMapType(MemRefType box, int64_t swizzle,
+                                bool promotesLines) {
+  using nvgpu::TensorMapSwizzleKind;
+  return nvgpu::TensorMapDescriptorType::get(
+      box.getContext(), box,
+      swizzle == 128  ? TensorMapSwizzleKind::SWIZZLE_128B
+      : swizzle == 64 ? TensorMapSwizzleKind::SWIZZLE_64B
+      : swizzle == 32 ? TensorMapSwizzleKind::SWIZZLE_32B
+                      : TensorMapSwizzleKind::SWIZZLE_NONE,
+      promotesLines ? nvgpu::TensorMapL2PromoKind::L2PROMO_128B
+                    : nvgpu::TensorMapL2PromoKind::L2PROMO_NONE,
+      nvgpu::TensorMapOOBKind::OOB_ZERO,
+      nvgpu::TensorMapInterleaveKind::INTERLEAVE_NONE);
+}
+
+Value laneflow::createTensorMap(IndexBuilder &b, Value tensor, Type type) {
+  MemRefType box = cast<nvgpu::TensorMapDescriptorType>(type).getTensor();
+  Value unranked = memref::CastOp::create(
+      b,
+      UnrankedMemRefType::get(
+          box.getElementType(),
+          cast<MemRefType>(tensor.getType()).getMemorySpace()),
+      tensor);
+  return nvgpu::TmaCreateDescriptorOp::create(
+      b, type, unranked, llvm::map_to_vector(box.getShape(), [&](int64_t size) {
+        return b.value(size);
+      }));
+}
+
 /// A memref whose layout turns out not to suit is replaced by one of a single
 /// element, so that its map can be made all the same. Returns whether it suits.
 static Value replaceIfUnfit(IndexBuilder &b, Value &tensor,
                             int64_t elementBytes) {
+  Value suits = testLayout(b, tensor, elementBytes);
   auto view = memref::ExtractStridedMetadataOp::create(b, tensor);
   OpFoldResult offset = view.getConstifiedMixedOffset();
   SmallVector<OpFoldResult> sizes = view.getConstifiedMixedSizes(),
                             strides = view.getConstifiedMixedStrides();
-  int64_t chunk = shared::kChunkBytes / elementBytes;
-  Value suits = b.equal(b.rem(offset, chunk), 0);
-  for (OpFoldResult size : sizes)
-    suits = b.both(suits, b.below(b.sub(size, 1), INT32_MAX));
-  for (OpFoldResult stride : llvm::drop_end(strides))
-    suits = b.both(b.both(suits, b.equal(b.rem(stride, chunk), 0)),
-                   b.below(stride, (int64_t(1) << 40) / elementBytes));
-
   auto replace = [&](OpFoldResult &number, int64_t other) {
     number = b.select(suits, b.value(number), b.value(other));
   };
@@ -32,7 +68,7 @@ static Value replaceIfUnfit(IndexBuilder &b, Value &tensor,
   for (OpFoldResult &size : sizes)
     replace(size, 1);
   for (OpFoldResult &stride : llvm::drop_end(strides))
-    replace(stride, chunk);
+    replace(stride, shared::kChunkBytes / elementBytes);
   tensor = memref::ReinterpretCastOp::create(b, view.getBaseBuffer(), offset,
                                              sizes, strides);
   return b.materialize(suits);
@@ -43,29 +79,13 @@ static SmallVector<Value> createOnHost(const TensorCopy &copy, Value tensor,
                                        Operation *launch) {
   IndexBuilder b(copy.op->getLoc(), launch);
   SmallVector<Value> values(1);
-  if (!copy.hasStaticLayout())
+  if (!hasStaticLayout(copy.global.getType()))
     values.push_back(replaceIfUnfit(b, tensor, copy.elementBytes));
-
-  using nvgpu::TensorMapSwizzleKind;
-  MemRefType tile = copy.shared.getType();
-  auto type = nvgpu::TensorMapDescriptorType::get(
-      b.getContext(), MemRefType::Builder(tile).setShape(copy.box),
-      copy.swizzle == 128  ? TensorMapSwizzleKind::SWIZZLE_128B
-      : copy.swizzle == 64 ? TensorMapSwizzleKind::SWIZZLE_64B
-      : copy.swizzle == 32 ? TensorMapSwizzleKind::SWIZZLE_32B
-                           : TensorMapSwizzleKind::SWIZZLE_NONE,
-      nvgpu::TensorMapL2PromoKind::L2PROMO_NONE,
-      nvgpu::TensorMapOOBKind::OOB_ZERO,
-      nvgpu::TensorMapInterleaveKind::INTERLEAVE_NONE);
-  Value unranked = memref::CastOp::create(
-      b,
-      UnrankedMemRefType::get(tile.getElementType(),
-                              copy.global.getType().getMemorySpace()),
-      tensor);
-  values.front() = nvgpu::TmaCreateDescriptorOp::create(
-      b, type, unranked, llvm::map_to_vector(copy.box, [&](int64_t size) {
-        return b.value(size);
-      }));
+  values.front() = createTensorMap(
+      b, tensor,
+      getTensorMapType(
+          MemRefType::Builder(copy.shared.getType()).setShape(copy.box),
+          copy.swizzle));
   return values;
 }
 

@@ -27,16 +27,11 @@ using namespace mlir::laneflow::nvidia;
 /// `cp.async` copies 4, 8 or 16 bytes.
 static constexpr int64_t kLeastAsyncBytes = 4;
 
-static int64_t getNumber(Operation *op, StringRef name) {
-  return op->getAttrOfType<IntegerAttr>(name).getInt();
-}
-
 /// Consecutive threads take consecutive runs of memory.
 static Layout dealRuns(const Transfer &transfer, int64_t run, int subgroups) {
   SmallVector<int64_t, 4> order = transfer.getOrder();
-  auto dims = llvm::map_to_vector<4>(
-      order, [&](int64_t dim) { return Dim::whole(transfer.shape[dim]); });
-  spreadRuns(dims, int32_t(run), kWarpSize, kWarpSize);
+  SmallVector<Dim, 4> dims =
+      spreadOverMemory(transfer, int32_t(run), kWarpSize);
   int32_t stride = 1;
   for (Dim &dim : llvm::reverse(dims)) {
     dim.inst = dim.lane.getPeriod();
@@ -108,7 +103,8 @@ void NvidiaDistribution::fetch(ArrayRef<Transfer> transfers, Index stage,
   Index start = b.add(getPool(), stage);
   for (const Transfer &transfer : transfers) {
     b.setLoc(transfer.op.getLoc());
-    StagedTile tile(transfer, getLayout(transfer.op.getVector()));
+    StagedTile tile =
+        StagedTile::of(transfer, getLayout(transfer.op.getVector()));
     auto locate = [&](Position position) {
       return b.add(tile.locate(b, start, position),
                    getNumber(transfer.op, kStagedAtName));
@@ -131,64 +127,100 @@ void NvidiaDistribution::fetch(ArrayRef<Transfer> transfers, Index stage,
   b.setLoc(loc);
 }
 
-/// Lets all threads finish with the pool, and with their writes to the source.
-/// At the start of a kernel there is neither.
-void NvidiaDistribution::waitForPool() {
+bool NvidiaDistribution::isAtStart() {
   Block *block = b.getInsertionBlock();
   auto kernel = dyn_cast<gpu::GPUFuncOp>(block->getParentOp());
-  if (!kernel || !kernel.isKernel() || !block->isEntryBlock() ||
-      !std::all_of(block->begin(), b.getInsertionPoint(),
-                   [](Operation &op) { return wouldOpBeTriviallyDead(&op); }))
+  return kernel && kernel.isKernel() && block->isEntryBlock() &&
+         std::all_of(preamble ? std::next(preamble->getIterator())
+                              : block->begin(),
+                     b.getInsertionPoint(),
+                     [](Operation &op) { return wouldOpBeTriviallyDead(&op); });
+}
+
+void NvidiaDistribution::fenceProxies(bool isSharedOnly) {
+  fences.insert(NVVM::FenceProxyOp::create(
+      b, isSharedOnly ? NVVM::ProxyKind::async_shared : NVVM::ProxyKind::async,
+      isSharedOnly ? NVVM::SharedSpaceAttr::get(b.getContext(),
+                                                NVVM::SharedSpace::shared_cta)
+                   : nullptr));
+}
+
+/// Lets all threads finish with the pool, and with their writes to the source.
+void NvidiaDistribution::waitForPool() {
+  if (!isAtStart())
     gpu::BarrierOp::create(b);
 }
 
-void NvidiaDistribution::fetchGroup(Operation *first) {
+void NvidiaDistribution::waitForCopies(ArrayRef<Transfer> transfers,
+                                       int64_t pending) {
+  NVVM::CpAsyncWaitGroupOp::create(b, pending);
+  if (llvm::any_of(transfers, [&](const Transfer &each) {
+        return getLayout(each.op.getVector()).isShared();
+      }))
+    fenceProxies(/*isSharedOnly=*/true);
+  gpu::BarrierOp::create(b);
+}
+
+SmallVector<Transfer, 2> NvidiaDistribution::getGroup(Operation *first) {
   SmallVector<Transfer, 2> group = {*Transfer::of(first)};
   for (Operation *op = first->getNextNode(); op; op = op->getNextNode()) {
-    if (!op->hasAttr(kStagedAtName) || op->hasAttr(kStageBytesName))
-      continue;
-    if (getNumber(op, kStagedAtName) == 0)
+    if (op->hasAttr(kJoinedName))
+      group.push_back(*Transfer::of(op));
+    else if (op->hasAttr(kStagedAtName) && isa<vector::TransferReadOp>(op))
       break;
-    group.push_back(*Transfer::of(op));
   }
+  return group;
+}
+
+SmallVector<Transfer, 2> NvidiaDistribution::getPipeline(scf::ForOp loop) {
+  SmallVector<Transfer, 2> transfers;
+  for (Operation &op : loop.getOps())
+    if (op.hasAttr(kStageBytesName))
+      transfers.push_back(*Transfer::of(&op));
+  return transfers;
+}
+
+void NvidiaDistribution::fetchGroup(ArrayRef<Transfer> group) {
   waitForPool();
   IRMapping known;
   fetch(group, b.constant(0), [&](Value value) {
-    return Prediction(first).compute(b, value, known);
+    return Prediction(group.front().op).compute(b, value, known);
   });
   NVVM::CpAsyncCommitGroupOp::create(b);
-  NVVM::CpAsyncWaitGroupOp::create(b, 0);
-  gpu::BarrierOp::create(b);
-  for (const Transfer &transfer : group)
-    fetched[transfer.op] = readStaged(transfer, b.constant(0));
+  waitForCopies(group, 0);
+}
+
+void NvidiaDistribution::lookAhead(scf::ForOp loop, Value base, Index distance,
+                                   Resolver outside,
+                                   function_ref<void(Value)> body) {
+  auto widen = [&](Value value) -> Index {
+    return b.convert(value, b.getIndexType());
+  };
+  auto take = [&](Value value) {
+    return widen(outside ? outside(value) : value);
+  };
+  Index position = b.add(widen(base), b.mul(take(loop.getStep()), distance));
+  b.when(b.compare(arith::CmpIPredicate::slt, position,
+                   take(loop.getUpperBound())),
+         [&] { body(b.convert(position, base.getType())); });
 }
 
 Index NvidiaDistribution::startPipeline(scf::ForOp loop) {
   if (auto known = stages.find(loop); known != stages.end())
     return known->second;
-  SmallVector<Transfer, 2> transfers;
-  for (Operation &op : loop.getOps())
-    if (op.hasAttr(kStageBytesName))
-      transfers.push_back(*Transfer::of(&op));
+  SmallVector<Transfer, 2> transfers = getPipeline(loop);
   int64_t count = getNumber(loop, kStagesName),
           bytes = getNumber(transfers.front().op, kStageBytesName);
 
   // Every iteration commits a group, even one that has nothing left to fetch.
   auto fetchAhead = [&](Value base, int64_t distance, Index stage) {
-    auto widen = [&](Value value) -> Index {
-      return b.convert(value, b.getIndexType());
-    };
-    Index position = b.add(widen(base), b.mul(widen(loop.getStep()), distance));
-    b.when(b.compare(arith::CmpIPredicate::slt, position,
-                     widen(loop.getUpperBound())),
-           [&] {
-             IRMapping known;
-             known.map(loop.getInductionVar(),
-                       b.convert(position, base.getType()));
-             fetch(transfers, stage, [&](Value value) {
-               return Prediction(loop).compute(b, value, known);
-             });
-           });
+    lookAhead(loop, base, b.constant(distance), nullptr, [&](Value iteration) {
+      IRMapping known;
+      known.map(loop.getInductionVar(), iteration);
+      fetch(transfers, stage, [&](Value value) {
+        return Prediction(loop).compute(b, value, known);
+      });
+    });
     NVVM::CpAsyncCommitGroupOp::create(b);
   };
 
@@ -209,8 +241,7 @@ Index NvidiaDistribution::startPipeline(scf::ForOp loop) {
   Value next = arith::AddIOp::create(b, previous, b.integer(bytes, 32));
   Value current = b.select(wraps, b.integer(0, 32), next);
   memref::StoreOp::create(b, current, latest);
-  NVVM::CpAsyncWaitGroupOp::create(b, count - 2);
-  gpu::BarrierOp::create(b);
+  waitForCopies(transfers, count - 2);
   auto toIndex = [&](Value stage) -> Index {
     return arith::IndexCastUIOp::create(b, b.getIndexType(), stage).getResult();
   };

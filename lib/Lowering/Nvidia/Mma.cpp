@@ -9,6 +9,13 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::nvidia;
 
+Value nvidia::packFactors(IndexBuilder &b, ArrayRef<Value> values, Type type) {
+  if (!type.isTF32())
+    return packWord(b, values);
+  return NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), values.front(),
+                                            NVVM::FPRoundingMode::RNA);
+}
+
 /// The rows of A or the columns of B, each as its words along K. Floats of 8
 /// bits that are `widened` give a word of their even elements and one of their
 /// odd ones: the order along K does not matter if both operands have it.
@@ -22,12 +29,7 @@ static SmallVector<Registers> packLines(IndexBuilder &b, Matrix &matrix,
       all.push_back(byRow ? matrix(int64_t(line), k)
                           : matrix(k, int64_t(line)));
     for (ArrayRef left(all); !left.empty(); left = left.drop_front(packing)) {
-      if (type.isTF32()) {
-        words.push_back(NVVM::ConvertFloatToTF32Op::create(
-            b, b.getI32Type(), left.front(), NVVM::FPRoundingMode::RNA));
-        continue;
-      }
-      Word word(b, packWord(b, left.take_front(packing)));
+      Word word(b, packFactors(b, left.take_front(packing), type));
       if (widened)
         words.append(
             {widenToHalves(b, word << 8, type), widenToHalves(b, word, type)});
@@ -50,8 +52,10 @@ static NVVM::MMATypes getMmaType(Type type) {
   return type.isF16() ? MMATypes::f16 : MMATypes::bf16;
 }
 
-/// PTX ISA, "mma": floats of 8 bits came with version 8.4.
-static void requirePtx84(gpu::GPUModuleOp module) {
+/// PTX ISA: floats of 8 bits in "mma", and integers of both signs in
+/// "wgmma.mma_async", came with version 8.4.
+void NvidiaDistribution::requirePtx84() {
+  auto module = graph.getUnits().front()->getParentOfType<gpu::GPUModuleOp>();
   auto old = cast<NVVM::NVVMTargetAttr>(module.getTargetsAttr()[0]);
   module.setTargetsAttr(ArrayAttr::get(
       module.getContext(),
@@ -94,7 +98,7 @@ LogicalResult NvidiaDistribution::multiply(Product &product) {
   if (widens)
     types.fill(b.getF16Type());
   if (types[0].isFloat(8))
-    requirePtx84(graph.getUnits().front()->getParentOfType<gpu::GPUModuleOp>());
+    requirePtx84();
 
   int64_t ways = product.interleave;
   for (size_t k = 0; k < rows.front().size(); k += 2) {

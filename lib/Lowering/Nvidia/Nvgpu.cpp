@@ -15,7 +15,7 @@ Operation *laneflow::findUnsupported(Operation *root, const Chip &chip) {
   Operation *found = nullptr;
   root->walk([&](Operation *op) {
     if (isa<nvgpu::WarpgroupMmaOp>(op)
-            ? chip.name != "sm_90a"
+            ? !chip.hasWgmma
             : !chip.hasTma &&
                   isa<nvgpu::TmaAsyncLoadOp, nvgpu::TmaAsyncStoreOp,
                       gpu::ClusterIdOp, gpu::ClusterDimOp,
@@ -34,15 +34,14 @@ LogicalResult laneflow::checkInstructions(Operation *module, const Chip &chip) {
          << (isa<nvgpu::WarpgroupMmaOp>(op) ? "sm_90a" : "sm_90 or sm_90a");
 }
 
-/// Upstream knows narrow integers only as unsigned ones.
+/// Upstream knows narrow integers only as unsigned ones, and only four floats.
 static void makeUnsigned(nvgpu::TmaCreateDescriptorOp create) {
-  auto element =
-      dyn_cast<IntegerType>(getElementTypeOrSelf(create.getTensor()));
-  if (!element)
+  Type element = getElementTypeOrSelf(create.getTensor());
+  if (isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element))
     return;
   ImplicitLocOpBuilder b(create.getLoc(), create);
   Type type = UnrankedMemRefType::get(
-      b.getIntegerType(element.getWidth(), /*isSigned=*/false),
+      b.getIntegerType(getStorageBits(element), /*isSigned=*/false),
       create.getTensor().getType().getMemorySpace());
   create.getTensorMutable().assign(
       UnrealizedConversionCastOp::create(b, type, create.getTensor())

@@ -1,6 +1,7 @@
 //===- StagedTile.cpp - A tile in shared memory ---------------------------===//
 
 #include "StagedTile.h"
+#include "laneflow/SharedLayout/Swizzle.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -16,22 +17,46 @@ Index nvidia::getMatrixRow(IndexBuilder &b, Index lane, Layout layout,
                          : b.mul(row, step);
 }
 
-StagedTile::StagedTile(const Transfer &transfer, Layout reader)
-    : contiguous(transfer.contiguous), elementBytes(transfer.elementBytes),
-      strides(transfer.shape.size()) {
-  panelWidth = std::gcd<int64_t>(
-      llvm::alignTo(transfer.shape[contiguous] * elementBytes, kPieceBytes),
-      kLineBytes);
-  panelBytes = panelWidth;
-  for (int64_t dim : llvm::reverse(transfer.getOrder()))
-    if (dim != contiguous)
-      strides[dim] =
-          std::exchange(panelBytes, panelBytes * transfer.shape[dim]);
+StagedTile::StagedTile(ArrayRef<int64_t> shape, ArrayRef<int64_t> order,
+                       int64_t elementBytes, int64_t span)
+    : contiguous(order.back()), elementBytes(elementBytes),
+      panelWidth(std::max(span, kPieceBytes)), panelBytes(panelWidth),
+      strides(shape.size()) {
+  for (int64_t dim : llvm::reverse(order.drop_back()))
+    strides[dim] = std::exchange(panelBytes, panelBytes * shape[dim]);
+  if (panelWidth == kPieceBytes)
+    return;
+  swizzle[llvm::Log2_64(kLineBytes / kPieceBytes)] =
+      (span / kPieceBytes - 1) * kLineBytes;
+  period = shared::getAlignment(span);
+}
 
+StagedTile StagedTile::of(const Transfer &transfer, Layout reader) {
+  auto span = transfer.op->getAttrOfType<IntegerAttr>(shared::kSwizzleAttrName);
+  if (reader.isShared())
+    return {reader, span.getInt()};
+  SmallVector<int64_t, 4> order = transfer.getOrder();
+  llvm::erase(order, transfer.contiguous);
+  order.push_back(transfer.contiguous);
+  StagedTile tile(transfer.shape, order, transfer.elementBytes,
+                  span ? span.getInt()
+                       : std::gcd<int64_t>(
+                             llvm::alignTo(transfer.shape[transfer.contiguous] *
+                                               transfer.elementBytes,
+                                           kPieceBytes),
+                             kLineBytes));
+  if (!span)
+    tile.chooseSwizzle(reader);
+  return tile;
+}
+
+void StagedTile::chooseSwizzle(Layout reader) {
+  swizzle.clear();
+  period = 1;
   // What each bit of a lane's number adds to its address.
   SmallVector<int64_t> offsets;
   if (auto load = MatrixLoad::match(reader, contiguous, elementBytes)) {
-    IndexBuilder b(transfer.op.getLoc(), reader.getContext());
+    IndexBuilder b(UnknownLoc::get(reader.getContext()), reader.getContext());
     for (int32_t lane = 1; lane < MatrixLoad::kRows; lane *= 2)
       offsets.push_back(
           *getMatrixRow(b, b.constant(lane), reader, *load).getConstant() *

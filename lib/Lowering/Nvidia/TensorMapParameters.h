@@ -1,9 +1,8 @@
 //===- TensorMapParameters.h - Tensor maps by value -----------------------===//
 //
 // A map in global memory would need a fence in every block that uses it. One in
-// a
-// `__grid_constant__` parameter needs none (CUDA C++ Programming Guide, "Using
-// TMA to transfer multi-dimensional arrays").
+// a `__grid_constant__` parameter needs none (CUDA C++ Programming Guide,
+// "Using TMA to transfer multi-dimensional arrays").
 //
 //===----------------------------------------------------------------------===//
 

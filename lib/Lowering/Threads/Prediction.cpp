@@ -2,6 +2,8 @@
 
 #include "Prediction.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
 using namespace mlir;
 using namespace mlir::laneflow;
 
@@ -9,6 +11,10 @@ bool Prediction::isGiven(Value value) const {
   if (auto loop = dyn_cast<scf::ForOp>(start))
     return loop.isDefinedOutsideOfLoop(value) ||
            value == loop.getInductionVar();
+  if (isa<FunctionOpInterface>(start))
+    return scf::getForInductionVarOwner(value) ||
+           (isa<BlockArgument>(value) &&
+            value.getParentBlock()->getParentOp() == start);
   Operation *op = value.getDefiningOp();
   return !op || op->getBlock() != start->getBlock() ||
          op->isBeforeInBlock(start);

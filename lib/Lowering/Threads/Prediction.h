@@ -11,6 +11,7 @@ namespace mlir::laneflow {
 /// Says which values follow, by scalar ops without effects, from those that
 /// there are before an op, and from its induction variable if it is a loop. It
 /// is asked about values of that loop's body, or of the rest of the op's block.
+/// From a function, it starts with the parameters and all induction variables.
 class Prediction {
 public:
   explicit Prediction(Operation *start) : start(start) {}

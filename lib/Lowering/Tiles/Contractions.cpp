@@ -26,8 +26,11 @@ static Value convertTo(IndexBuilder &b, Value value, Type type) {
                               /*isUnsignedCast=*/false);
 }
 
-static Registers convertAll(IndexBuilder &b, ArrayRef<Value> values,
-                            Type type) {
+Registers Distribution::convertAll(ArrayRef<Value> values, Type type) {
+  if (type.isTF32())
+    type = b.getF32Type();
+  else if (type.isUnsignedInteger())
+    type = b.getIntegerType(type.getIntOrFloatBitWidth());
   return llvm::map_to_vector<6>(
       values, [&](Value value) { return convertTo(b, value, type); });
 }
@@ -52,11 +55,7 @@ Distribution::multiplyByInstructions(vector::ContractionOp op,
     Type type = operand != Contraction::Sums ? contraction.types[operand]
                 : result.isInteger()         ? Type(b.getI32Type())
                                              : b.getF32Type();
-    all[operand] = convertAll(
-        b, get(tile),
-        type.isTF32()      ? b.getF32Type()
-        : type.isInteger() ? b.getIntegerType(type.getIntOrFloatBitWidth())
-                           : type);
+    all[operand] = convertAll(get(tile), type);
     strides[operand].resize(outer.size());
     int64_t stride = 1;
     for (auto [number, dim] : llvm::reverse(
@@ -99,7 +98,7 @@ Distribution::multiplyByInstructions(vector::ContractionOp op,
     for (auto [place, sum] : llvm::zip(places, product.sums.values))
       *place = sum;
   }
-  set(op, convertAll(b, all[Contraction::Sums], result));
+  set(op, convertAll(all[Contraction::Sums], result));
   return success();
 }
 
@@ -127,8 +126,8 @@ LogicalResult Distribution::multiplyByElements(vector::ContractionOp op,
            << kMaxProducts << "; loop over smaller tiles";
 
   Type type = getComputeType(b, op);
-  std::array factors = {convertAll(b, get(op.getLhs()), type),
-                        convertAll(b, get(op.getRhs()), type)};
+  std::array factors = {convertAll(get(op.getLhs()), type),
+                        convertAll(get(op.getRhs()), type)};
   auto combine = [&](Value sum, Value term) {
     return sum ? vector::makeArithReduction(b, b.getLoc(), op.getKind(), sum,
                                             term)

@@ -22,11 +22,6 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
-static const DistributionTarget &getTarget(Vendor vendor) {
-  return vendor == Vendor::Intel ? xe::getDistributionTarget()
-                                 : nvidia::getDistributionTarget();
-}
-
 /// Operands of tf32 are about to look like f32.
 static void keepTF32(vector::ContractionOp op) {
   auto narrow = op->getAttrOfType<ArrayAttr>(kOperandTypesName);
@@ -66,7 +61,7 @@ struct DistributeTilesPass
     registry.insert<LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
                     scf::SCFDialect, vector::VectorDialect>();
     for (const Chip &chip : getChips())
-      getTarget(chip.vendor).addDialects(registry);
+      getDistributionTarget(chip).addDialects(registry);
   }
 
   void runOnOperation() override {
@@ -82,7 +77,7 @@ struct DistributeTilesPass
     if (!chip)
       return;
 
-    const DistributionTarget &target = getTarget(chip->vendor);
+    const DistributionTarget &target = getDistributionTarget(*chip);
     CallGraph calls(module, target.tracks);
     SymbolTable symbols(module);
     // The analysis lasts only until the first op is replaced.

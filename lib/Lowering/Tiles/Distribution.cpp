@@ -139,7 +139,8 @@ Value Distribution::getZero(Type type) {
 }
 
 Index Distribution::getPool() {
-  auto name = replaced.back()
+  auto name = b.getInsertionBlock()
+                  ->getParent()
                   ->getParentOfType<FunctionOpInterface>()
                   ->getAttrOfType<FlatSymbolRefAttr>(kPoolName);
   auto pool = symbols.lookup<memref::GlobalOp>(name.getAttr());
@@ -189,7 +190,7 @@ void Distribution::unpack(Value value) {
       vector::ToElementsOp::create(b, carrier.getResult(0)).getResults());
 }
 
-LogicalResult Distribution::distribute(Operation *op) {
+LogicalResult Distribution::visit(Operation *op) {
   b.setLoc(op->getLoc());
   for (Value tile : llvm::concat<Value>(op->getOperands(), op->getResults()))
     if (isa<VectorType>(tile.getType()) && graph.tracks(tile) &&
@@ -242,8 +243,8 @@ LogicalResult Distribution::distribute(Block &block) {
                 "scf first";
     unpack(argument);
   }
-  return success(llvm::all_of(
-      ops, [&](Operation *op) { return succeeded(distribute(op)); }));
+  return success(
+      llvm::all_of(ops, [&](Operation *op) { return succeeded(visit(op)); }));
 }
 
 LogicalResult Distribution::run() {
@@ -260,7 +261,7 @@ LogicalResult Distribution::run() {
       if (int64_t count = workgroups.get(&kernel.front().front()).subgroups;
           count > 1)
         kernel->setAttr(kSubgroupCountName, b.getI64IntegerAttr(count));
-    if (failed(distribute(unit)))
+    if (failed(visit(unit)))
       return failure();
   }
   finishScratch();
@@ -283,7 +284,8 @@ LogicalResult Distribution::run() {
   for (Operation *op : replaced)
     op->erase();
   for (Block *block : busyBlocks)
-    sinkReads(*block, reads, products);
+    sinkReads(*block, reads, products, fences);
+  finish();
   for (Operation *unit : graph.getUnits()) {
     unit->removeAttr(kPoolName);
     auto function = dyn_cast<FunctionOpInterface>(unit);

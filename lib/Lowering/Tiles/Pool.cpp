@@ -8,6 +8,23 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
+int64_t tile::pack(MutableArrayRef<Lifetime> all) {
+  int64_t peak = 0;
+  for (Lifetime &own : all) {
+    ArrayRef<Lifetime> placed(all.begin(), &own);
+    auto collides = [&](const Lifetime &other) {
+      return other.first <= own.last && own.first <= other.last &&
+             other.offset < own.offset + own.bytes &&
+             own.offset < other.offset + other.bytes;
+    };
+    for (const Lifetime *other = llvm::find_if(placed, collides);
+         other != placed.end(); other = llvm::find_if(placed, collides))
+      own.offset = other->offset + other->bytes;
+    peak = std::max(peak, own.offset + own.bytes);
+  }
+  return peak;
+}
+
 DeclaredBuffers::DeclaredBuffers(gpu::GPUFuncOp kernel, BufferAnalysis &buffers)
     : kernel(kernel) {
   kernel.walk([&](Operation *op) {
@@ -30,7 +47,7 @@ DeclaredBuffers::DeclaredBuffers(gpu::GPUFuncOp kernel, BufferAnalysis &buffers)
   for (auto [position, op] : llvm::enumerate(kernel.getBody().getOps())) {
     int64_t time = kernel.getBody().hasOneBlock() ? int64_t(position) : 0;
     for (const Effect &effect : buffers.getEffects(&op)) {
-      for (Buffer &buffer : all) {
+      for (Lifetime &buffer : all) {
         if (effect.kind == Effect::Other ||
             (effect.memory && effect.memory != buffer.op->getResult(0)))
           continue;
@@ -40,20 +57,9 @@ DeclaredBuffers::DeclaredBuffers(gpu::GPUFuncOp kernel, BufferAnalysis &buffers)
     }
   }
 
-  // Each takes the lowest place that is free for all its life.
-  for (Buffer &buffer : all) {
-    ArrayRef<Buffer> placed(all.begin(), &buffer);
-    auto collides = [&](const Buffer &other) {
-      return other.first <= buffer.last && buffer.first <= other.last &&
-             other.offset < buffer.offset + buffer.bytes &&
-             buffer.offset < other.offset + other.bytes;
-    };
-    for (const Buffer *other = llvm::find_if(placed, collides);
-         other != placed.end(); other = llvm::find_if(placed, collides))
-      buffer.offset = other->offset + other->bytes;
+  for (const Lifetime &buffer : all)
     sum += buffer.bytes;
-    peak = std::max(peak, buffer.offset + buffer.bytes);
-  }
+  peak = pack(all);
 }
 
 void DeclaredBuffers::moveInto(memref::GlobalOp pool, int64_t offset) {
@@ -61,7 +67,7 @@ void DeclaredBuffers::moveInto(memref::GlobalOp pool, int64_t offset) {
     return;
   IndexBuilder b(kernel.getLoc(), &kernel.front(), kernel.front().begin());
   Value bytes = memref::GetGlobalOp::create(b, pool.getType(), pool.getName());
-  for (const Buffer &buffer : all) {
+  for (const Lifetime &buffer : all) {
     b.setLoc(buffer.op->getLoc());
     auto type = cast<MemRefType>(buffer.op->getResult(0).getType());
     MemRefType viewed = MemRefType::Builder(type).setMemorySpace(
@@ -72,6 +78,6 @@ void DeclaredBuffers::moveInto(memref::GlobalOp pool, int64_t offset) {
       view = memref::MemorySpaceCastOp::create(b, type, view);
     buffer.op->getResult(0).replaceAllUsesWith(view);
   }
-  for (const Buffer &buffer : all)
+  for (const Lifetime &buffer : all)
     buffer.op->erase();
 }

@@ -14,14 +14,15 @@ enum class Kind : uint8_t { Pure, Read, Fixed, Fence };
 } // namespace
 
 static Kind classify(Operation *root, const DenseSet<Operation *> &reads,
-                     const DenseSet<Operation *> &products) {
+                     const DenseSet<Operation *> &products,
+                     const DenseSet<Operation *> &fences) {
   Kind kind = Kind::Pure;
   root->walk([&](Operation *op) {
     if (reads.contains(op) || products.contains(op)) {
       kind = std::max(kind, reads.contains(op) ? Kind::Read : Kind::Fixed);
       return;
     }
-    if (isa<gpu::BarrierOp, CallOpInterface>(op))
+    if (isa<gpu::BarrierOp, CallOpInterface>(op) || fences.contains(op))
       kind = Kind::Fence;
     else if (isa<gpu::ShuffleOp>(op))
       kind = std::max(kind, Kind::Fixed);
@@ -34,7 +35,8 @@ static Kind classify(Operation *root, const DenseSet<Operation *> &reads,
 }
 
 void tile::sinkReads(Block &block, const DenseSet<Operation *> &reads,
-                     const DenseSet<Operation *> &products) {
+                     const DenseSet<Operation *> &products,
+                     const DenseSet<Operation *> &fences) {
   auto ops = llvm::to_vector(llvm::make_pointer_range(block));
   // The ops that have no place yet, with their first positions.
   DenseMap<Operation *, size_t> pending;
@@ -48,7 +50,7 @@ void tile::sinkReads(Block &block, const DenseSet<Operation *> &reads,
   };
 
   for (auto [position, op] : llvm::enumerate(ops)) {
-    Kind kind = classify(op, reads, products);
+    Kind kind = classify(op, reads, products, fences);
     bool waits = kind == Kind::Read;
     if (kind == Kind::Pure)
       forEachPendingOperand(op, [&](auto) { waits = true; });

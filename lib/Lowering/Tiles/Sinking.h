@@ -13,7 +13,8 @@ namespace mlir::laneflow::tile {
 /// operands of a contraction then never fill the registers all at once. `reads`
 /// has those that do not declare their effects.
 void sinkReads(Block &block, const DenseSet<Operation *> &reads,
-               const DenseSet<Operation *> &products);
+               const DenseSet<Operation *> &products,
+               const DenseSet<Operation *> &fences);
 
 } // namespace mlir::laneflow::tile
 

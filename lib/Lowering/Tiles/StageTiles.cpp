@@ -1,6 +1,7 @@
 //===- StageTiles.cpp - The pass that plans shared memory -----------------===//
 
 #include "Staging.h"
+#include "Targets.h"
 #include "Threads/DeviceMemory.h"
 #include "Threads/SharedSize.h"
 #include "laneflow/Dataflow/Uniformity.h"
@@ -53,12 +54,15 @@ struct StageTilesPass : laneflow::impl::StageTilesBase<StageTilesPass> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registerLayoutRules(registry);
-    registry.insert<memref::MemRefDialect>();
+    registry.insert<memref::MemRefDialect, scf::SCFDialect>();
+    for (const Chip &chip : getChips())
+      getDistributionTarget(chip).addDialects(registry);
   }
 
-  LogicalResult plan(const FlowGraph &graph, BufferAnalysis &buffers,
-                     SymbolTable &symbols);
-  LogicalResult plan(gpu::GPUModuleOp module);
+  LogicalResult plan(const FlowGraph &graph, const Workgroups &workgroups,
+                     BufferAnalysis &buffers, SymbolTable &symbols,
+                     CopyEngine *engine);
+  LogicalResult plan(gpu::GPUModuleOp module, const Launches &launches);
   void runOnOperation() override;
 
   Findings *findings = nullptr;
@@ -68,13 +72,11 @@ struct StageTilesPass : laneflow::impl::StageTilesBase<StageTilesPass> {
 } // namespace
 
 LogicalResult StageTilesPass::plan(const FlowGraph &graph,
+                                   const Workgroups &workgroups,
                                    BufferAnalysis &buffers,
-                                   SymbolTable &symbols) {
-  FailureOr<Workgroups> workgroups = Workgroups::findAnnotated(graph, {});
-  if (failed(workgroups))
-    return failure();
+                                   SymbolTable &symbols, CopyEngine *engine) {
   ArrayRef<Operation *> units = graph.getUnits();
-  const Chip &chip = *workgroups->get(units.front()).chip;
+  const Chip &chip = *workgroups.get(units.front()).chip;
   int64_t fixed = countSharedBytes(units, graph.getCallGraph()), own = 0,
           sum = 0, reserve = getReserve(units);
   SmallVector<DeclaredBuffers, 1> declared;
@@ -94,13 +96,17 @@ LogicalResult StageTilesPass::plan(const FlowGraph &graph,
            << " bytes of shared memory at once, but " << chip.name << " allows "
            << most << "; use smaller ones";
 
+  int64_t alignment = engine ? engine->getAlignment(graph) : kPoolAlignment;
   FailureOr<int64_t> inferred =
-      planStaging(graph, *workgroups, buffers,
-                  {most - rest - own - reserve, stages, findings});
+      planStaging(graph, workgroups, buffers,
+                  {(most - rest - reserve) / alignment * alignment - own,
+                   stages, findings, engine});
   if (failed(inferred))
     return failure();
   // The kernel's own buffers stay as they are if moving them gains nothing.
-  if (own == sum && fixed + *inferred + reserve <= chip.sharedBytes) {
+  if (own == sum &&
+      fixed + int64_t(llvm::alignTo(*inferred, alignment)) + reserve <=
+          chip.sharedBytes) {
     declared.clear();
     own = 0;
     rest = fixed;
@@ -118,7 +124,7 @@ LogicalResult StageTilesPass::plan(const FlowGraph &graph,
       MemRefType::get(isDynamic ? 0 : bytes, b.getI8Type(), AffineMap(),
                       b.getI64IntegerAttr(3)),
       isDynamic ? Attribute() : b.getUnitAttr(), /*constant=*/false,
-      b.getI64IntegerAttr(kPoolAlignment));
+      b.getI64IntegerAttr(alignment));
   auto name = FlatSymbolRefAttr::get(symbols.insert(pool));
   for (Operation *unit : units) {
     unit->setAttr(kPoolName, name);
@@ -131,24 +137,50 @@ LogicalResult StageTilesPass::plan(const FlowGraph &graph,
   return success();
 }
 
-LogicalResult StageTilesPass::plan(gpu::GPUModuleOp module) {
-  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
-    if (kernel->hasAttr(kTileKernelName) &&
-        kernel.getNumWorkgroupAttributions() != 0)
-      allocateAttributions(kernel);
+/// Visits the tile code that has no plan yet.
+static LogicalResult forEachPart(
+    gpu::GPUModuleOp module,
+    function_ref<LogicalResult(const FlowGraph &, const Workgroups &)> visit) {
   CallGraph calls(module, isTile);
-  SymbolTable symbols(module);
-  std::optional<BufferAnalysis> buffers;
   for (const Part &part : calls.getParts()) {
     FlowGraph graph(calls, part, isTile);
     if (!isTileCode(graph) || part.front()->hasAttr(kPoolName))
       continue;
-    if (failed(
-            plan(graph, buffers ? *buffers : buffers.emplace(module), symbols)))
+    FailureOr<Workgroups> workgroups = Workgroups::findAnnotated(graph, {});
+    if (failed(workgroups) || failed(visit(graph, *workgroups)))
       return failure();
   }
+  return success();
+}
+
+LogicalResult StageTilesPass::plan(gpu::GPUModuleOp module,
+                                   const Launches &launches) {
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    if (kernel->hasAttr(kTileKernelName) &&
+        kernel.getNumWorkgroupAttributions() != 0)
+      allocateAttributions(kernel);
+  SymbolTable symbols(module);
+  const Chip *chip = lookupChip(getDeclaredChip(module));
+  std::unique_ptr<CopyEngine> engine;
+  if (auto create = chip ? getDistributionTarget(*chip).createEngine : nullptr)
+    engine = create(*chip, {stages, noTma, producerWarp, clusters}, launches,
+                    findings);
+  auto study = [&](const FlowGraph &graph, const Workgroups &workgroups) {
+    engine->study(graph, workgroups, symbols);
+    return success();
+  };
+  std::optional<BufferAnalysis> buffers;
+  auto planPart = [&](const FlowGraph &graph, const Workgroups &workgroups) {
+    return plan(graph, workgroups, buffers ? *buffers : buffers.emplace(module),
+                symbols, engine.get());
+  };
+  if ((engine && failed(forEachPart(module, study))) ||
+      failed(forEachPart(module, planPart)))
+    return failure();
   for (const std::function<void()> &move : std::exchange(moves, {}))
     move();
+  if (engine)
+    engine->finish();
   return success();
 }
 
@@ -159,20 +191,26 @@ void StageTilesPass::runOnOperation() {
                              << " is too many; the limit is " << kMaxStages;
     return signalPassFailure();
   }
+  auto findLaunches = [&] {
+    Launches launches;
+    SymbolTableCollection symbols;
+    root.walk([&](gpu::LaunchFuncOp launch) {
+      if (Operation *kernel =
+              symbols.lookupNearestSymbolFrom(launch, launch.getKernel()))
+        launches[kernel].push_back(launch);
+    });
+    return launches;
+  };
+  Launches launches = findLaunches();
   for (auto module : root.getOps<gpu::GPUModuleOp>())
-    if (failed(plan(module)))
+    if (failed(plan(module, launches)))
       return signalPassFailure();
 
-  SymbolTableCollection symbols;
-  root.walk([&](gpu::LaunchFuncOp launch) {
-    Operation *kernel =
-        symbols.lookupNearestSymbolFrom(launch, launch.getKernel());
-    auto bytes = kernel ? kernel->getAttrOfType<IntegerAttr>(kDynamicSharedName)
-                        : nullptr;
-    if (bytes)
-      launch.getDynamicSharedMemorySizeMutable().assign(
-          IndexBuilder(launch.getLoc(), launch).integer(bytes.getInt(), 32));
-  });
+  for (auto &[kernel, sites] : findLaunches())
+    if (auto bytes = kernel->getAttrOfType<IntegerAttr>(kDynamicSharedName))
+      for (gpu::LaunchFuncOp launch : sites)
+        launch.getDynamicSharedMemorySizeMutable().assign(
+            IndexBuilder(launch.getLoc(), launch).integer(bytes.getInt(), 32));
 }
 
 std::unique_ptr<Pass> laneflow::createStageTiles(StageTilesOptions options,

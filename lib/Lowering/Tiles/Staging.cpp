@@ -1,11 +1,11 @@
-//===- Staging.cpp - Which reads pass through shared memory ---------------===//
+//===- Staging.cpp - Which tiles pass through shared memory ---------------===//
 
 #include "Staging.h"
-#include "Threads/Prediction.h"
+#include "Lookahead.h"
+#include "PoolDemands.h"
 #include "laneflow/Dataflow/Frequency.h"
 #include "laneflow/Lowering/Resources.h"
 #include "laneflow/TileLayout/Capacity.h"
-#include "laneflow/TileLayout/Conversion.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -20,25 +20,37 @@ public:
   Planner(const FlowGraph &graph, const Workgroups &workgroups,
           BufferAnalysis &buffers, const StagingOptions &options)
       : graph(graph), workgroups(workgroups), buffers(buffers),
-        options(options), layouts(graph, workgroups.getNotation()),
+        options(options), demands(graph, workgroups, options.engine),
         chip(*workgroups.get(graph.getUnits().front()).chip),
         b(graph.getUnits().front()) {}
 
   FailureOr<int64_t> run();
 
 private:
-  Layout getLayout(Value tile) const;
-  int64_t getStagedBytes(Operation *op) const;
-  int64_t getScratchBytes(Operation *op) const;
-  std::string checkRunningAhead(vector::TransferReadOp read, scf::ForOp loop);
-  FailureOr<int64_t> chooseStages(scf::ForOp loop, ArrayRef<Operation *> reads,
-                                  int64_t bytes, int64_t room);
-  LogicalResult refuse(ArrayRef<Operation *> reads, int64_t bytes,
-                       int64_t stages, int64_t room) const;
-  void report(Operation *read, int64_t stages);
+  bool isTaken(Operation *op) const {
+    return options.engine && options.engine->takes(op);
+  }
+  bool isTaken(const Channel &channel) const {
+    return llvm::all_of(channel.transfers,
+                        [&](Operation *op) { return isTaken(op); });
+  }
+  int64_t getStageBytes(const Channel &channel) const;
+  bool endsGroup(Operation *op) const;
+  LogicalResult refuse(ArrayRef<Operation *> ops, int64_t stages,
+                       int64_t room) const;
+  void report(Operation *op) const;
+
+  Channel findPipeline(scf::ForOp loop);
+  LogicalResult chooseStages(Channel &channel, ArrayRef<Operation *> meanwhile,
+                             int64_t room);
+  LogicalResult planEarly(Operation *unit, int64_t room);
+  SmallVector<Lifetime> findLifetimes(Region &region,
+                                      ArrayRef<Operation *> ops) const;
+  void place(Operation *op, int64_t offset);
 
   // These return the bytes that some code needs, and use at most `room`.
-  FailureOr<int64_t> plan(Block &block, int64_t room);
+  FailureOr<int64_t> planOps(ArrayRef<Operation *> ops, int64_t room);
+  FailureOr<int64_t> plan(Region &region, int64_t room);
   FailureOr<int64_t> plan(scf::ForOp loop, int64_t room);
   FailureOr<int64_t> planRegions(Operation *op, int64_t room);
 
@@ -46,97 +58,35 @@ private:
   const Workgroups &workgroups;
   BufferAnalysis &buffers;
   const StagingOptions &options;
-  WrittenLayouts layouts;
+  PoolDemands demands;
   const Chip &chip;
   Builder b;
   DenseMap<Operation *, int64_t> functions;
   /// Why a read in a loop does not run ahead.
   DenseMap<Operation *, std::string> obstacles;
+  SmallVector<Channel, 2> channels;
+  /// In the function at hand, the loop whose stages are set aside from its
+  /// start.
+  scf::ForOp early;
 };
 } // namespace
 
-Layout Planner::getLayout(Value tile) const {
-  Attribute attr = layouts.get(tile);
-  Layout layout =
-      attr ? workgroups.getNotation().read(attr, getTileShape(tile)) : Layout();
-  return layout ? layout
-                : Layout::getReplicated(tile.getContext(), getTileShape(tile));
+int64_t Planner::getStageBytes(const Channel &channel) const {
+  int64_t bytes = 0;
+  for (Operation *read : channel.transfers)
+    bytes += demands.getStagedBytes(read);
+  return bytes;
 }
 
-int64_t Planner::getStagedBytes(Operation *op) const {
-  std::optional<Transfer> transfer = Transfer::of(op);
-  if (!transfer || op->use_empty())
-    return 0;
-  const Workgroup &workgroup = workgroups.get(op);
-  return workgroup.target->getStagedBytes(
-      *transfer, getLayout(transfer->op.getVector()), workgroup);
-}
-
-int64_t Planner::getScratchBytes(Operation *op) const {
-  bool converts = op->getName().getStringRef() ==
-                  workgroups.getNotation().getConversionName();
-  if (!converts && !isa<vector::ContractionOp, vector::MultiDimReductionOp,
-                        vector::ReductionOp>(op))
-    return 0;
-  Value source = op->getOperand(0), result = op->getResult(0);
-  if (!isTile(source.getType()))
-    return 0;
-  bool isWhole = !isTile(result.getType());
-  int64_t elements = isWhole ? 1 : llvm::product_of(getTileShape(result)),
-          bits = getElementBits(source);
-  if (converts)
-    return classifyConversion(getLayout(source), getLayout(result)) ==
-                   ConversionKind::SharedMemory
-               ? elements * bits / 8
-               : 0;
-
-  // Subgroups that hold parts of one result each publish theirs.
-  int64_t owners = getLayout(source).getNumOwners(&Dim::subgroup);
-  if (auto contraction = dyn_cast<vector::ContractionOp>(op)) {
-    // With an instruction, or a block for each thread, the sums have the most.
-    owners = std::max<int64_t>(
-        owners, getLayout(contraction.getRhs()).getNumOwners(&Dim::subgroup));
-    bits = std::max<int64_t>(
-        {bits, 32, getStorageBits(getElementTypeOrSelf(result))});
-  }
-  int64_t sharers =
-      owners / (isWhole ? 1 : getLayout(result).getNumOwners(&Dim::subgroup));
-  return sharers > 1 ? sharers * elements * bits / 8 : 0;
-}
-
-static bool isPredictable(vector::TransferReadOp read, Prediction &prediction) {
-  SmallVector<Value> taken = {read.getBase()};
-  llvm::append_range(taken, read.getIndices());
-  if (Value mask = read.getMask())
-    llvm::append_range(taken, mask.getDefiningOp()->getOperands());
-  return llvm::all_of(taken,
-                      [&](Value value) { return prediction.knows(value); });
-}
-
-/// Why a read cannot run ahead, or nothing.
-std::string Planner::checkRunningAhead(vector::TransferReadOp read,
-                                       scf::ForOp loop) {
-  if (graph.getCallGraph().isRecursive(
-          loop->getParentOfType<FunctionOpInterface>()))
-    return "its function is recursive";
-  if (loop.getUnsignedCmp())
-    return "the loop compares without sign";
-  if (Prediction prediction(loop); !isPredictable(read, prediction))
-    return "its position does not follow from the induction variable";
-  if (buffers.conflict(buffers.getEffects(loop), buffers.getEffects(read)))
-    return "the loop may write to its source; llvm.noalias on the arguments "
-           "rules that out";
-  return {};
-}
-
-LogicalResult Planner::refuse(ArrayRef<Operation *> reads, int64_t bytes,
-                              int64_t stages, int64_t room) const {
-  InFlightDiagnostic error = emitError(reads.front()->getLoc())
-                             << "'vector.transfer_read' stages ";
+LogicalResult Planner::refuse(ArrayRef<Operation *> ops, int64_t stages,
+                              int64_t room) const {
+  int64_t bytes = getStageBytes({{ops.begin(), ops.end()}});
+  InFlightDiagnostic error = emitError(ops.front()->getLoc())
+                             << "'" << ops.front()->getName() << "' stages ";
   auto list = [&](int64_t divisor) {
     llvm::ListSeparator separator(" and ");
-    for (Operation *read : reads) {
-      auto type = cast<VectorType>(read->getResult(0).getType());
+    for (Operation *op : ops) {
+      auto type = cast<VectorType>(op->getResult(0).getType());
       error << StringRef(separator)
             << shrinkTile(type, type.getNumElements() / divisor);
     }
@@ -147,7 +97,7 @@ LogicalResult Planner::refuse(ArrayRef<Operation *> reads, int64_t bytes,
     error << " in " << stages << " stages";
   error << ", but " << chip.name << " has " << std::max<int64_t>(room, 0)
         << " free; use ";
-  if (bytes <= room)
+  if (bytes <= room && stages > 1)
     error << "--stages " << room / bytes << ", or ";
   error << "tiles such as ";
   list(int64_t(llvm::PowerOf2Ceil(
@@ -155,12 +105,71 @@ LogicalResult Planner::refuse(ArrayRef<Operation *> reads, int64_t bytes,
   return error;
 }
 
+void Planner::report(Operation *op) const {
+  int64_t stages = op->hasAttr(kStageBytesName)
+                       ? getNumber(op->getParentOp(), kStagesName)
+                       : 1;
+  bool reads = isa<vector::TransferReadOp>(op);
+  std::string decision = llvm::formatv("staged in {0} bytes of shared memory",
+                                       demands.getStagedBytes(op));
+  if (stages > 1)
+    decision += llvm::formatv(", {0} stages", stages);
+  else if (obstacles.contains(op))
+    decision += ", in one stage because " + obstacles.at(op);
+  else if (reads && op->getParentOfType<LoopLikeOpInterface>() &&
+           !isa<scf::ForOp>(op->getParentOp()))
+    decision += ", in one stage because it is not directly in an scf.for";
+  Finding &finding = options.findings->entries.emplace_back(Finding{
+      "copy", op->getLoc(),
+      ("@" + op->getParentOfType<FunctionOpInterface>().getName()).str(),
+      op->getName().getStringRef().str(), "", decision,
+      llvm::json::Object{
+          {"tma", false}, {"shared_memory", true}, {"stages", stages}}});
+  if (reads && !demands.stays(op))
+    finding.notes.emplace_back(
+        "in its layout, the warps would touch more sectors than it has");
+  if (options.engine)
+    options.engine->explain(op, finding);
+}
+
+Channel Planner::findPipeline(scf::ForOp loop) {
+  Channel channel{{}, loop};
+  for (Operation *read : loop.getOps<vector::TransferReadOp>()) {
+    if (demands.getStagedBytes(read) == 0)
+      continue;
+    if (std::string why = checkRunningAhead(read, buffers); !why.empty())
+      obstacles[read] = why;
+    else
+      channel.transfers.push_back(read);
+  }
+  return channel;
+}
+
 /// Two stages if they fit at all, and a third if that still leaves room for a
-/// second block beside this one. More would hide no more latency.
-FailureOr<int64_t> Planner::chooseStages(scf::ForOp loop,
-                                         ArrayRef<Operation *> reads,
-                                         int64_t bytes, int64_t room) {
-  int64_t stages = options.stages;
+/// second block beside this one. More hide no more latency, unless products
+/// stay in flight. Then the stages take all that the ops in `meanwhile` have no
+/// use for.
+LogicalResult Planner::chooseStages(Channel &channel,
+                                    ArrayRef<Operation *> meanwhile,
+                                    int64_t room) {
+  constexpr int64_t kMostInFlight = 8;
+  int64_t bytes = getStageBytes(channel), called = 0, passing = 0,
+          stages = options.stages;
+  for (Operation *root : meanwhile)
+    root->walk([&](Operation *op) {
+      called = std::max(called,
+                        functions.lookup(graph.getCallGraph().getCallee(op)));
+      if (llvm::is_contained(channel.transfers, op))
+        return;
+      if (demands.stays(op))
+        room -= demands.getStagedBytes(op);
+      else
+        passing = std::max(
+            {passing, demands.getStagedBytes(op), demands.getScratchBytes(op)});
+    });
+  room -= demands.align(called);
+
+  scf::ForOp loop = channel.loop;
   if (stages == 0) {
     int64_t trips = getStaticTrips(loop.getLowerBound(), loop.getUpperBound(),
                                    loop.getStep())
@@ -168,115 +177,141 @@ FailureOr<int64_t> Planner::chooseStages(scf::ForOp loop,
     stages = 3 * bytes <= room - chip.blockSharedBytes / 2 ? 3
              : 2 * bytes <= room                           ? 2
                                                            : 1;
+    if (isTaken(channel) && options.engine->keepsProductsInFlight(channel))
+      stages = std::clamp((room - passing) / bytes, stages, kMostInFlight);
     if (stages == 1 || trips < 2)
-      for (Operation *read : reads)
+      for (Operation *read : channel.transfers)
         obstacles[read] = trips < 2 ? "the loop runs once"
                                     : "shared memory has no room for more";
     stages = std::clamp<int64_t>(trips, 1, stages);
   }
-  if (stages * bytes > room)
-    return refuse(reads, bytes, stages, room);
-  return stages;
+  if (stages > 1 && stages * bytes > room)
+    return refuse(channel.transfers, stages, room);
+  channel.stages = stages;
+  if (stages == 1)
+    return success();
+  loop->setAttr(kStagesName, b.getI64IntegerAttr(stages));
+  for (Operation *read : channel.transfers)
+    read->setAttr(kStageBytesName, b.getI64IntegerAttr(bytes));
+  if (isTaken(channel))
+    channels.push_back(channel);
+  return success();
 }
 
-void Planner::report(Operation *read, int64_t stages) {
-  if (!options.findings)
-    return;
-  std::string decision = llvm::formatv("staged in {0} bytes of shared memory",
-                                       getStagedBytes(read));
-  if (stages > 1)
-    decision += llvm::formatv(", {0} stages", stages);
-  else if (obstacles.contains(read))
-    decision += ", in one stage because " + obstacles[read];
-  else if (read->getParentOfType<LoopLikeOpInterface>() &&
-           !isa<scf::ForOp>(read->getParentOp()))
-    decision += ", in one stage because it is not directly in an scf.for";
-  options.findings->entries.push_back(
-      {"copy",
-       read->getLoc(),
-       ("@" + read->getParentOfType<FunctionOpInterface>().getName()).str(),
-       read->getName().getStringRef().str(),
-       "",
-       decision,
-       llvm::json::Object{
-           {"tma", false}, {"shared_memory", true}, {"stages", stages}},
-       {"in its layout, the warps would touch more sectors than it has"}});
+/// Looks at the first loop that the engine can feed.
+LogicalResult Planner::planEarly(Operation *unit, int64_t room) {
+  early = nullptr;
+  Channel channel;
+  auto find = [&](scf::ForOp loop) {
+    channel = findPipeline(loop);
+    return !channel.transfers.empty() && isTaken(channel)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  if (!options.engine || !unit->walk(find).wasInterrupted() ||
+      !checkStartingEarly(channel.transfers, buffers).empty())
+    return success();
+  SmallVector<Operation *> meanwhile;
+  for (Operation *op = unit->getRegion(0).findAncestorOpInRegion(*channel.loop);
+       op; op = op->getPrevNode())
+    meanwhile.push_back(op);
+  if (failed(chooseStages(channel, meanwhile, room)))
+    return failure();
+  early = channel.stages > 1 ? channel.loop : nullptr;
+  return success();
+}
+
+/// Places a tile, or the first stage of a loop.
+void Planner::place(Operation *op, int64_t offset) {
+  if (!isa<scf::ForOp>(op))
+    return op->setAttr(kStagedAtName, b.getI64IntegerAttr(offset));
+  for (Operation &read : op->getRegion(0).getOps()) {
+    if (read.hasAttr(kStageBytesName)) {
+      place(&read, offset);
+      offset += demands.getStagedBytes(&read);
+    }
+  }
 }
 
 FailureOr<int64_t> Planner::plan(scf::ForOp loop, int64_t room) {
-  SmallVector<Operation *> reads;
-  int64_t bytes = 0, called = 0;
-  for (auto read : loop.getOps<vector::TransferReadOp>()) {
-    if (getStagedBytes(read) == 0)
-      continue;
-    if (std::string why = checkRunningAhead(read, loop); !why.empty()) {
-      obstacles[read] = why;
-      continue;
-    }
-    reads.push_back(read);
-    bytes += getStagedBytes(read);
-  }
-  if (reads.empty())
+  Channel channel = findPipeline(loop);
+  if (loop == early || channel.transfers.empty())
     return planRegions(loop, room);
-  loop.walk([&](CallOpInterface call) {
-    called = std::max(called,
-                      functions.lookup(graph.getCallGraph().getCallee(call)));
-  });
-  FailureOr<int64_t> stages = chooseStages(loop, reads, bytes, room - called);
-  if (failed(stages))
+  if (isTaken(channel))
+    channel.whyNotEarly = checkStartingEarly(channel.transfers, buffers);
+  if (channel.whyNotEarly.empty())
+    channel.whyNotEarly = "another loop comes first";
+  if (failed(chooseStages(channel, loop.getOperation(), room)))
     return failure();
-  if (*stages == 1)
+  if (channel.stages == 1)
     return planRegions(loop, room);
-
-  loop->setAttr(kStagesName, b.getI64IntegerAttr(*stages));
-  for (Operation *read : reads) {
-    read->setAttr(kStageBytesName, b.getI64IntegerAttr(bytes));
-    report(read, *stages);
-  }
-  FailureOr<int64_t> below = planRegions(loop, room - *stages * bytes);
+  int64_t bytes = channel.stages * getStageBytes(channel);
+  FailureOr<int64_t> below = planRegions(loop, room - bytes);
   if (failed(below))
     return failure();
-  auto start = int64_t(llvm::alignTo(*below, kPoolAlignment));
-  int64_t offset = start;
-  for (Operation *read : reads) {
-    read->setAttr(kStagedAtName, b.getI64IntegerAttr(offset));
-    offset += getStagedBytes(read);
-  }
-  return start + *stages * bytes;
+  place(loop, demands.align(*below));
+  return demands.align(*below) + bytes;
 }
 
-FailureOr<int64_t> Planner::plan(Block &block, int64_t room) {
-  // The reads that are fetched together: the first, and their bytes.
+/// Whether no read may be fetched before `op` that stands after it.
+bool Planner::endsGroup(Operation *op) const {
+  if (isa<vector::TransferReadOp>(op))
+    return op->hasAttr(kStageBytesName) || demands.getStagedBytes(op) == 0;
+  return !isMemoryEffectFree(op) || isa<vector::ContractionOp>(op) ||
+         op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>();
+}
+
+FailureOr<int64_t> Planner::planOps(ArrayRef<Operation *> ops, int64_t room) {
+  // The reads that are fetched together: the first, how, and their bytes.
   std::optional<Prediction> group;
+  std::pair<bool, bool> manner;
   int64_t need = 0, grouped = 0;
-  for (Operation &op : block) {
-    int64_t bytes = op.hasAttr(kStageBytesName) ? 0 : getStagedBytes(&op);
-    if (bytes > options.room)
-      return refuse(&op, bytes, 1, options.room);
-    // Beside the stages of a loop, a read may have to go without.
-    if (bytes != 0 && bytes <= room) {
-      if (!group || grouped + bytes > room ||
-          !isPredictable(cast<vector::TransferReadOp>(op), *group)) {
-        group.emplace(&op);
-        grouped = 0;
+  for (Operation *op : ops) {
+    int64_t bytes =
+        op->hasAttr(kStageBytesName) ? 0 : demands.getStagedBytes(op);
+    if (endsGroup(op))
+      group.reset();
+    if (bytes != 0 && isa<vector::TransferReadOp>(op)) {
+      bool stays = demands.stays(op);
+      if (bytes > options.room)
+        return refuse(op, 1, options.room);
+      // Beside the stages of a loop, a read may have to go without.
+      if (!stays && bytes > room) {
+        group.reset();
+        continue;
       }
-      op.setAttr(kStagedAtName, b.getI64IntegerAttr(grouped));
-      report(&op, 1);
-      grouped += bytes;
-      need = std::max(need, grouped);
+      std::pair own(stays, stays && isTaken(op));
+      if (group && own == manner && (stays || grouped + bytes <= room) &&
+          isPredictable(op, *group)) {
+        op->setAttr(kJoinedName, b.getUnitAttr());
+      } else {
+        group.emplace(op);
+        manner = own;
+        grouped = 0;
+        if (manner.second)
+          channels.emplace_back();
+      }
+      if (manner.second)
+        channels.back().transfers.push_back(op);
+      if (!stays) {
+        place(op, std::exchange(grouped, grouped + bytes));
+        need = std::max(need, grouped);
+      }
       continue;
     }
-    if (!isMemoryEffectFree(&op) || isa<vector::ContractionOp>(op))
-      group.reset();
 
     FailureOr<int64_t> own =
-        functions.lookup(graph.getCallGraph().getCallee(&op));
-    if (int64_t scratch = getScratchBytes(&op)) {
+        functions.lookup(graph.getCallGraph().getCallee(op));
+    if (bytes != 0 && bytes <= room && isa<vector::TransferWriteOp>(op)) {
+      own = bytes;
+      place(op, 0);
+      channels.push_back({{op}});
+    } else if (int64_t scratch = demands.getScratchBytes(op)) {
       own = std::clamp<int64_t>(room, 0, scratch);
-      op.setAttr(kScratchName, b.getI64IntegerAttr(*own));
-    } else if (op.getNumRegions() != 0) {
+      op->setAttr(kScratchName, b.getI64IntegerAttr(*own));
+    } else if (op->getNumRegions() != 0) {
       auto loop = dyn_cast<scf::ForOp>(op);
-      own = loop ? plan(loop, room) : planRegions(&op, room);
+      own = loop ? plan(loop, room) : planRegions(op, room);
     }
     if (failed(own))
       return failure();
@@ -285,26 +320,108 @@ FailureOr<int64_t> Planner::plan(Block &block, int64_t room) {
   return need;
 }
 
+/// Those of what outlasts one op, by their starts. With branches between
+/// blocks, the order of ops says nothing.
+SmallVector<Lifetime> Planner::findLifetimes(Region &region,
+                                             ArrayRef<Operation *> ops) const {
+  SmallVector<Lifetime> all;
+  DenseMap<Operation *, int64_t> positions;
+  auto getPosition = [&](Operation *inside) {
+    if (!region.hasOneBlock())
+      return int64_t(ops.size()) - 1;
+    if (positions.empty())
+      for (auto [position, op] : llvm::enumerate(ops))
+        positions[op] = int64_t(position);
+    return positions.at(region.findAncestorOpInRegion(*inside));
+  };
+  if (early && isa<FunctionOpInterface>(region.getParentOp())) {
+    const Channel &channel = *llvm::find_if(
+        channels, [&](const Channel &each) { return each.loop == early; });
+    all.push_back({early, channel.stages * getStageBytes(channel), 0,
+                   getPosition(early)});
+  }
+  int64_t start = 0;
+  for (auto [position, op] : llvm::enumerate(ops)) {
+    if (region.hasOneBlock() && endsGroup(op))
+      start = int64_t(position) + 1;
+    if (!demands.stays(op) || op->hasAttr(kStageBytesName) ||
+        demands.getStagedBytes(op) == 0)
+      continue;
+    Lifetime &life =
+        all.emplace_back(Lifetime{op, demands.getStagedBytes(op), start});
+    for (Operation *reader : PoolDemands::getReaders(op))
+      life.last = std::max(life.last, getPosition(reader));
+  }
+  return all;
+}
+
+/// Lifetimes that overlap form a period, and lie above all else that it needs.
+FailureOr<int64_t> Planner::plan(Region &region, int64_t room) {
+  auto ops = llvm::to_vector(llvm::make_pointer_range(region.getOps()));
+  SmallVector<Lifetime> all = findLifetimes(region, ops);
+  MutableArrayRef<Lifetime> left(all);
+  int64_t need = 0;
+  for (int64_t first = 0, last = 0; first < int64_t(ops.size());
+       first = ++last) {
+    size_t count = 0;
+    for (; count < left.size() && left[count].first <= last; ++count)
+      last = std::max(last, left[count].last);
+    if (count == 0)
+      last = (left.empty() ? int64_t(ops.size()) : left.front().first) - 1;
+    MutableArrayRef<Lifetime> period = left.take_front(count);
+    left = left.drop_front(count);
+    ArrayRef<Operation *> during = ArrayRef(ops).slice(first, last + 1 - first);
+
+    int64_t peak = pack(period);
+    FailureOr<int64_t> below =
+        planOps(during, std::max<int64_t>(0, room - peak));
+    if (failed(below))
+      return failure();
+    int64_t base = period.empty() ? *below : demands.align(*below);
+    SmallVector<Operation *> tiles;
+    for (const Lifetime &life : period) {
+      place(life.op, base + life.offset);
+      if (life.op != early)
+        tiles.push_back(life.op);
+    }
+    if (!tiles.empty() && base + peak > room)
+      return refuse(tiles, 1, room - base);
+    for (Operation *op : tiles.empty() ? ArrayRef<Operation *>() : during)
+      if (op->walk([&](CallOpInterface call) {
+              return WalkResult(failure(graph.getCallGraph().isRecursive(
+                  graph.getCallGraph().getCallee(call))));
+            }).wasInterrupted())
+        return emitError(tiles.front()->getLoc())
+               << "the tile of this '" << tiles.front()->getName()
+               << "' would stay in shared memory during a recursive call; make "
+                  "it after the call";
+    need = std::max(need, base + peak);
+  }
+  return need;
+}
+
 FailureOr<int64_t> Planner::planRegions(Operation *op, int64_t room) {
   int64_t need = 0;
   for (Region &region : op->getRegions()) {
-    for (Block &block : region) {
-      FailureOr<int64_t> own = plan(block, room);
-      if (failed(own))
-        return failure();
-      need = std::max(need, *own);
-    }
+    FailureOr<int64_t> own = plan(region, room);
+    if (failed(own))
+      return failure();
+    need = std::max(need, *own);
   }
   return need;
 }
 
 FailureOr<int64_t> Planner::run() {
-  int64_t need = 0;
+  int64_t need = 0,
+          room = options.room -
+                 (options.engine ? options.engine->getReserve(graph) : 0);
+  room -= room % demands.getAlignment();
   SmallVector<Operation *> units =
       graph.getCallGraph().sortTopDown(graph.getUnits());
   for (Operation *unit : llvm::reverse(units)) {
-    FailureOr<int64_t> own =
-        planRegions(unit, options.room / kPoolAlignment * kPoolAlignment);
+    if (failed(planEarly(unit, room)))
+      return failure();
+    FailureOr<int64_t> own = planRegions(unit, room);
     if (failed(own))
       return failure();
     need = std::max(need, *own);
@@ -314,6 +431,12 @@ FailureOr<int64_t> Planner::run() {
       for (auto &[function, bytes] : functions)
         bytes = need;
   }
+
+  if (options.engine)
+    need = options.engine->adopt(graph, workgroups, channels, need);
+  for (Operation *op : graph.getOperations())
+    if (options.findings && op->hasAttr(kStagedAtName))
+      report(op);
   return need;
 }
 

@@ -3,6 +3,7 @@
 #ifndef LANEFLOW_LIB_LOWERING_TILES_STAGING_H
 #define LANEFLOW_LIB_LOWERING_TILES_STAGING_H
 
+#include "CopyEngine.h"
 #include "Pool.h"
 #include "laneflow/Rewrite/Inference.h"
 #include "laneflow/TileLayout/Workgroups.h"
@@ -15,9 +16,11 @@ struct StagingOptions {
   /// 0 to have them chosen.
   int64_t stages;
   Findings *findings;
+  /// Null if the chip has none.
+  CopyEngine *engine;
 };
 
-/// Gives the staged reads and the exchanges of a part their places in the pool,
+/// Gives the staged tiles and the exchanges of a part their places in the pool,
 /// and returns the bytes that they take.
 FailureOr<int64_t> planStaging(const FlowGraph &graph,
                                const Workgroups &workgroups,

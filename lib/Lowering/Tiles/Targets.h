@@ -3,6 +3,7 @@
 #ifndef LANEFLOW_LIB_LOWERING_TILES_TARGETS_H
 #define LANEFLOW_LIB_LOWERING_TILES_TARGETS_H
 
+#include "CopyEngine.h"
 #include "laneflow/Lowering/Distribution.h"
 
 namespace mlir::laneflow {
@@ -15,6 +16,11 @@ struct DistributionTarget {
                                                 SymbolTable &);
   /// Adds the dialects of the code that it emits.
   void (*addDialects)(DialectRegistry &);
+  /// Gives null for a chip that has none.
+  std::unique_ptr<tile::CopyEngine> (*createEngine)(const Chip &,
+                                                    const StageTilesOptions &,
+                                                    const tile::Launches &,
+                                                    Findings *) = nullptr;
 };
 
 template <typename DistributionT>
@@ -31,6 +37,11 @@ const DistributionTarget &getDistributionTarget();
 namespace xe {
 const DistributionTarget &getDistributionTarget();
 } // namespace xe
+
+inline const DistributionTarget &getDistributionTarget(const Chip &chip) {
+  return chip.isIntel() ? xe::getDistributionTarget()
+                        : nvidia::getDistributionTarget();
+}
 
 } // namespace mlir::laneflow
 

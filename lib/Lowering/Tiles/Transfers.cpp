@@ -8,8 +8,6 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -153,6 +151,13 @@ static Value packRun(IndexBuilder &b, ArrayRef<Value> run) {
   return vector::FromElementsOp::create(b, type, words);
 }
 
+void Distribution::storeRun(ArrayRef<Value> run, Index address,
+                            unsigned space) {
+  Value packed = packRun(b, run);
+  LLVM::StoreOp::create(b, packed, getPointer(address, space),
+                        run.size() * getStorageBits(run.front().getType()) / 8);
+}
+
 /// Emits `move` for the longest runs, and for single elements if those take a
 /// test.
 static Registers moveRuns(IndexBuilder &b, const Surface &surface,
@@ -191,17 +196,12 @@ void Distribution::writeDirectly(const Surface &surface, Layout layout,
   SmallVector<Index, 4> origin = getOrigin(layout);
   moveRuns(b, surface, layout, !mask.empty(), [&](int64_t length) {
     auto storeOne = [&](ArrayRef<int64_t> offsets, ArrayRef<int64_t> numbers) {
-      Value pointer =
-          getPointer(surface.getAddress(b, {origin, offsets}), surface.space);
-      Value run = packRun(b, llvm::map_to_vector(numbers, [&](int64_t number) {
-                            return values[number];
-                          }));
+      Index address = surface.getAddress(b, {origin, offsets});
+      Registers run = llvm::map_to_vector<6>(
+          numbers, [&](int64_t number) { return values[number]; });
       b.when(b.both(surface.contains(b, {origin, offsets}),
                     mask.empty() ? Value() : mask[numbers.front()]),
-             [&] {
-               LLVM::StoreOp::create(b, run, pointer,
-                                     length * surface.elementBytes);
-             });
+             [&] { storeRun(run, address, surface.space); });
     };
     forEachRun(layout, surface.contiguous, length, storeOne);
     return Registers();
@@ -217,15 +217,6 @@ void Distribution::write(const Transfer &transfer, Layout layout,
                          ArrayRef<Value> values) {
   Surface surface = getSurface(transfer);
   b.when(isOwner(layout), [&] { writeDirectly(surface, layout, values); });
-}
-
-static bool mayBeZero(Value padding) {
-  if (auto sign = padding.getDefiningOp<UnrealizedConversionCastOp>();
-      sign && sign.getNumOperands() == 1)
-    padding = sign.getOperand(0);
-  return matchPattern(padding, m_Zero()) ||
-         matchPattern(padding, m_PosZeroFloat()) ||
-         padding.getDefiningOp<ub::PoisonOp>();
 }
 
 LogicalResult Distribution::distributeTransfer(VectorTransferOpInterface op) {
@@ -259,7 +250,7 @@ LogicalResult Distribution::distributeTransfer(VectorTransferOpInterface op) {
   Registers result = mask.empty() ? read(*transfer, layout)
                                   : readDirectly(getSurface(*transfer), layout,
                                                  padding.getType(), mask);
-  if (!mayBeZero(padding)) {
+  if (transfer->isPadded()) {
     Surface surface = getSurface(*transfer);
     SmallVector<Index, 4> origin = getOrigin(layout);
     for (auto [number, value] : llvm::enumerate(result))

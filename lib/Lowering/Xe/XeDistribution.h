@@ -25,11 +25,13 @@ public:
   /// its memory is held by the same thread, wherever the access starts.
   bool startsAtPeriod(Value descriptor, ArrayRef<OpFoldResult> offsets);
 
+protected:
+  std::optional<LogicalResult> distributeTargetOp(Operation *op) override;
+
 private:
   Owner getAccessOwner(Operation *op) override;
   bool isDistributed(Type type) const override { return tracks(type); }
   VectorType getCarrier(Type type, Layout layout) const override;
-  std::optional<LogicalResult> distributeTargetOp(Operation *op) override;
 
   // Transfers.cpp
   Registers read(const Transfer &transfer, Layout layout) override;

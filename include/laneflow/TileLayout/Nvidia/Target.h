@@ -30,6 +30,11 @@ struct MatrixLoad {
   bool transposes;
 };
 
+/// Whole dimensions of a transfer's tile in the order of its memory, with runs
+/// along the last dealt to at most `across` lanes, and the other lanes to rows.
+SmallVector<Dim, 4> spreadOverMemory(const Transfer &transfer, int32_t run,
+                                     int32_t across);
+
 /// The layout that neighbouring lanes should first trade their elements into,
 /// so that a write fills whole sectors; null if there is none or no need.
 Layout fillSectors(const Transfer &transfer, Layout layout);

@@ -1,0 +1,296 @@
+//===- Rings.cpp - Tiles from global into shared memory by TMA ------------===//
+//
+// Each stage has two mbarriers (CUDA C++ Programming Guide, "Spatial
+// Partitioning" and "Using TMA to transfer multi-dimensional arrays"). *Full*
+// counts the bytes of its tiles, and *empty* the warps that are done with them.
+// All stages are requested before the loop, and each iteration is
+//
+//     wait until this stage is full
+//     the body
+//     arrive at empty                  one lane of each warp
+//     wait until empty, then request   the first warp, or the producer
+//
+// If products stay in flight, the last two are for the stage of the iteration
+// before, once its wgmma is complete. In a cluster, warps arrive in both
+// blocks.
+//
+//===----------------------------------------------------------------------===//
+
+#include "HopperDistribution.h"
+#include "Threads/Prediction.h"
+#include "Tiles/Pool.h"
+#include "laneflow/Dataflow/Frequency.h"
+#include "laneflow/Lowering/Resources.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::nvidia;
+
+static constexpr unsigned kClusterSpace = 7;
+
+/// Whether a loop can start again with no barrier of the block since it last
+/// ran.
+static bool isReentered(scf::ForOp loop) {
+  return loop->hasAttr(kEarlyName) && loop->getParentOfType<scf::ForOp>();
+}
+
+void HopperDistribution::addRing(Operation *head) {
+  Ring &ring = setups.back().rings[head];
+  ring.loop = dyn_cast<scf::ForOp>(head);
+  ring.barriersAt = getNumber(head, kBarriersAtName);
+  for (const Transfer &transfer :
+       ring.loop ? getPipeline(ring.loop) : getGroup(head))
+    ring.tiles.push_back(TensorTile::of(transfer.op));
+  if (scf::ForOp loop = ring.loop) {
+    ring.stages = getNumber(loop, kStagesName);
+    ring.recycles = isReentered(loop) ||
+                    getStaticTrips(loop.getLowerBound(), loop.getUpperBound(),
+                                   loop.getStep())
+                            .value_or(INT64_MAX) > ring.stages;
+  }
+  for (Cursor *cursor : {&ring.filled, &ring.used, &ring.freed}) {
+    for (Value *variable : {&cursor->stage, &cursor->parity}) {
+      *variable =
+          memref::AllocaOp::create(b, MemRefType::get({}, b.getI32Type()));
+      memref::StoreOp::create(b, b.integer(0, 32), *variable);
+    }
+  }
+}
+
+Value HopperDistribution::getBarrier(const Ring &ring, Index stage,
+                                     bool isEmpty) {
+  Index first = b.add(getPool(), b.mul(stage, kBarrierBytes));
+  return getPointer(
+      b.add(first,
+            ring.barriersAt + (isEmpty ? ring.stages * kBarrierBytes : 0)),
+      kSharedSpace);
+}
+
+static bool isShared(ArrayRef<TensorTile> tiles) {
+  return llvm::any_of(tiles, [](const TensorTile &tile) {
+    return tile.transfer.op->hasAttr(kMulticastName);
+  });
+}
+
+void HopperDistribution::initBarriers(const Ring &ring) {
+  int64_t readers =
+      int64_t(workgroup->subgroups) * (isShared(ring.tiles) ? 2 : 1);
+  for (int64_t stage : llvm::seq(ring.stages)) {
+    for (bool isEmpty : {false, true}) {
+      if (isEmpty && !ring.recycles)
+        continue;
+      Value barrier = getBarrier(ring, b.constant(stage), isEmpty);
+      NVVM::MBarrierInitOp::create(
+          b, barrier, b.integer(isEmpty ? readers : 1, 32), Value());
+    }
+  }
+}
+
+/// Returns where the cursor was.
+std::pair<Index, Value> HopperDistribution::advance(const Ring &ring,
+                                                    Cursor cursor) {
+  Value stage = memref::LoadOp::create(b, cursor.stage),
+        parity = memref::LoadOp::create(b, cursor.parity),
+        one = b.integer(1, 32), next = arith::AddIOp::create(b, stage, one),
+        wraps = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next,
+                                      b.integer(ring.stages, 32));
+  memref::StoreOp::create(b, b.select(wraps, b.integer(0, 32), next),
+                          cursor.stage);
+  memref::StoreOp::create(
+      b, b.select(wraps, arith::XOrIOp::create(b, parity, one), parity),
+      cursor.parity);
+  return {ring.stages == 1
+              ? b.constant(0)
+              : arith::IndexCastUIOp::create(b, b.getIndexType(), stage)
+                    .getResult(),
+          parity};
+}
+
+void HopperDistribution::wait(Value barrier, Value parity) {
+  // The wait is tried again after this many nanoseconds.
+  constexpr int64_t kTimeLimit = 10000000;
+  NVVM::MBarrierTryWaitParityOp::create(b, barrier, parity,
+                                        b.integer(kTimeLimit, 32));
+}
+
+/// In the first round, the wait is for the phase before the first, which counts
+/// as over.
+void HopperDistribution::request(const Ring &ring, Resolver resolve, bool waits,
+                                 bool isAlone) {
+  std::pair<Index, Value> next = advance(ring, ring.filled);
+  auto issue = [&] {
+    Value full = getBarrier(ring, next.first, /*isEmpty=*/false);
+    int64_t bytes = llvm::sum_of(
+        llvm::map_range(ring.tiles, std::mem_fn(&TensorTile::getBytes)));
+    NVVM::MBarrierArriveExpectTxOp::create(
+        b, Type(), full, b.integer(bytes, 32), NVVM::MemScopeKind::CTA,
+        /*relaxed=*/false, Value());
+    for (const TensorTile &tile : ring.tiles) {
+      Operation *op = tile.transfer.op;
+      Index start = b.add(
+          getPool(),
+          b.mul(next.first, ring.loop ? getNumber(op, kStageBytesName) : 0));
+      Value both = op->hasAttr(kMulticastName) ? b.integer(0b11, 16) : Value();
+      tile.forEachBox(
+          b, resolve, setups.back().rank,
+          [&](Index offset, ValueRange coordinates) {
+            NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+                b,
+                getPointer(
+                    b.add(start, b.add(offset, getNumber(op, kStagedAtName))),
+                    kClusterSpace),
+                setups.back().maps[op], coordinates, full, ValueRange(), both,
+                Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, nullptr,
+                Value())
+                ->setLoc(op->getLoc());
+          });
+    }
+  };
+  auto inWarp = [&] {
+    if (waits) {
+      Value empty = getBarrier(ring, next.first, /*isEmpty=*/true);
+      wait(empty, arith::XOrIOp::create(b, next.second, b.integer(1, 32)));
+    }
+    inOneLane(issue);
+  };
+  if (isAlone)
+    inWarp();
+  else
+    inFirstWarp(inWarp);
+}
+
+/// Requests a tile for each stage. `from` is the loop or its kernel, whichever
+/// is about to start.
+void HopperDistribution::prime(const Ring &ring, Operation *from) {
+  scf::ForOp loop = ring.loop;
+  IRMapping known;
+  auto resolve = [&](Value value) {
+    return Prediction(from).compute(b, value, known);
+  };
+  Value lower = resolve(loop.getLowerBound());
+  b.loop(0, ring.stages, 1, [&](Value distance) {
+    lookAhead(loop, lower, distance, resolve, [&](Value iteration) {
+      known.map(loop.getInductionVar(), iteration);
+      request(ring, resolve, /*waits=*/isReentered(loop));
+    });
+  });
+}
+
+/// wgmma is done with a stage once it is waited for. What the lanes read
+/// themselves must be ordered before the arrival, and before TMA.
+void HopperDistribution::release(const Ring &ring) {
+  if (!llvm::all_of(ring.tiles, [&](const TensorTile &tile) {
+        return getLayout(tile.transfer.op.getVector()).isShared();
+      })) {
+    fenceProxies(/*isSharedOnly=*/true);
+    NVVM::SyncWarpOp::create(b, b.integer(-1, 32));
+  }
+  Value empty =
+      getBarrier(ring, advance(ring, ring.freed).first, /*isEmpty=*/true);
+  inOneLane([&] {
+    NVVM::MBarrierArriveOp::create(b, Type(), empty, Value());
+    if (!isShared(ring.tiles))
+      return;
+    Value other = NVVM::MapaOp::create(
+        b, LLVM::LLVMPointerType::get(b.getContext(), kClusterSpace), empty,
+        b.convert(b.sub(1, setups.back().rank), b.getI32Type()));
+    NVVM::MBarrierArriveOp::create(b, Type(), other, Value());
+  });
+}
+
+void HopperDistribution::fetchGroup(ArrayRef<Transfer> group) {
+  Operation *first = group.front().op;
+  if (!first->hasAttr(kBarriersAtName))
+    return NvidiaDistribution::fetchGroup(group);
+  if (!isAtStart())
+    fenceProxies(/*isSharedOnly=*/false);
+  waitForPool();
+  const Ring &ring = setups.back().rings[first];
+  IRMapping known;
+  request(
+      ring,
+      [&](Value value) { return Prediction(first).compute(b, value, known); },
+      /*waits=*/false);
+  Value full = getBarrier(ring, b.constant(0), /*isEmpty=*/false);
+  wait(full, advance(ring, ring.used).second);
+}
+
+LogicalResult HopperDistribution::visitRing(const Ring &ring) {
+  scf::ForOp loop = ring.loop;
+  workgroup = &workgroups.get(ring.tiles.front().transfer.op);
+  bool isEarly = loop->hasAttr(kEarlyName), lags = loop->hasAttr(kInFlightName),
+       hasProducer = isEarly && setups.back().roles;
+  b.setLoc(loop.getLoc());
+  b.setInsertionPoint(loop);
+  if (!isEarly) {
+    fenceProxies(/*isSharedOnly=*/false);
+    gpu::BarrierOp::create(b);
+  }
+  if (!isEarly || (!hasProducer && loop->getParentOp() != setups.back().kernel))
+    prime(ring, loop);
+
+  b.setInsertionPointToStart(loop.getBody());
+  auto [stage, parity] = advance(ring, ring.used);
+  wait(getBarrier(ring, stage, /*isEmpty=*/false), parity);
+  stages[loop] =
+      b.mul(stage, getNumber(ring.tiles.front().transfer.op, kStageBytesName));
+
+  SmallVector<Operation *> inFlight;
+  for (Operation &op : loop.getOps())
+    if (lags && groupProducts.contains(&op))
+      inFlight.push_back(&op);
+  b.setInsertionPoint(loop.getBody()->getTerminator());
+  if (ring.recycles) {
+    Value index = loop.getInductionVar(), hasFinished;
+    if (lags) {
+      NVVM::WgmmaWaitGroupSyncOp::create(b, inFlight.size());
+      hasFinished = arith::CmpIOp::create(b, arith::CmpIPredicate::ne, index,
+                                          loop.getLowerBound());
+    }
+    b.when(hasFinished, [&] {
+      release(ring);
+      if (hasProducer)
+        return;
+      lookAhead(loop, index, b.constant(ring.stages - lags), nullptr,
+                [&](Value iteration) {
+                  IRMapping known;
+                  known.map(index, iteration);
+                  request(
+                      ring,
+                      [&](Value value) {
+                        return Prediction(loop).compute(b, value, known);
+                      },
+                      /*waits=*/true);
+                });
+    });
+  }
+
+  SmallVector<Value> sums;
+  for (Operation *op : inFlight)
+    if (OpOperand &use = *op->use_begin(); isa<scf::YieldOp>(use.getOwner()))
+      sums.push_back(loop.getResult(use.getOperandNumber()));
+  Operation *next = loop->getNextNode();
+  if (failed(NvidiaDistribution::visit(loop)))
+    return failure();
+  for (StringRef name : {kBarriersAtName, kEarlyName, kInFlightName})
+    loop->removeAttr(name);
+  if (!lags)
+    return success();
+
+  b.setLoc(loop.getLoc());
+  b.setInsertionPoint(next);
+  NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
+  for (Value tile : sums) {
+    Registers values(get(tile));
+    pin(values);
+    set(tile, values);
+  }
+  if (ring.recycles && (loop->getParentOp() != setups.back().kernel ||
+                        !loop->getParentRegion()->hasOneBlock()))
+    b.when(arith::CmpIOp::create(b, arith::CmpIPredicate::slt,
+                                 loop.getLowerBound(), loop.getUpperBound()),
+           [&] { release(ring); });
+  return success();
+}

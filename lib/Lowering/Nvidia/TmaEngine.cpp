@@ -1,0 +1,368 @@
+//===- TmaEngine.cpp - Which tiles TMA moves ------------------------------===//
+
+#include "TmaEngine.h"
+#include "Division.h"
+#include "TensorTile.h"
+#include "TileSwizzles.h"
+#include "Tiles/Pool.h"
+#include "laneflow/SharedLayout/Swizzle.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::nvidia;
+using shared::kSwizzleAttrName;
+
+/// Their 128 bytes each are half of what a kernel's parameters may take.
+static constexpr int64_t kMaxMaps = 16;
+
+namespace {
+class TmaEngine : public CopyEngine {
+public:
+  TmaEngine(const Chip &chip, const StageTilesOptions &options,
+            const Launches &launches, Findings *findings)
+      : chip(chip), options(options), launches(launches), findings(findings) {}
+
+  void study(const FlowGraph &graph, const Workgroups &workgroups,
+             SymbolTable &symbols) override;
+  int64_t getAlignment(const FlowGraph &graph) const override;
+  int64_t getReserve(const FlowGraph &graph) const override;
+  bool takes(Operation *transfer) const override {
+    return swizzles.contains(transfer);
+  }
+  bool keepsProductsInFlight(const Channel &channel) const override;
+  int64_t adopt(const FlowGraph &graph, const Workgroups &workgroups,
+                ArrayRef<Channel> channels, int64_t offset) override;
+  void explain(Operation *op, Finding &finding) const override;
+  void finish() override;
+
+private:
+  struct Kernel {
+    /// In the order of their maps.
+    SmallVector<Operation *> transfers;
+    std::optional<Division> division;
+    gpu::GPUFuncOp fallback;
+  };
+
+  void report(const Channel &channel, const Division *division) const;
+  void passMaps(gpu::LaunchFuncOp launch, const Kernel &kernel) const;
+
+  const Chip &chip;
+  StageTilesOptions options;
+  const Launches &launches;
+  Findings *findings;
+  GroupProducts products;
+  /// The swizzle of each transfer that TMA can do, and why it cannot do the
+  /// others.
+  DenseMap<Operation *, int64_t> swizzles;
+  DenseMap<Operation *, std::string> obstacles;
+  llvm::MapVector<gpu::GPUFuncOp, Kernel> kernels;
+  DenseSet<Operation *> fallbacks;
+};
+} // namespace
+
+/// Whether lanes hold so little of each row that they should not write it
+/// themselves.
+static bool hasFragments(Attribute attr) {
+  auto layout = dyn_cast_if_present<Layout>(attr);
+  return layout &&
+         llvm::any_of(
+             layout.getDims(),
+             [](const Dim &dim) { return dim.lane == Split{8, 1, 4}; }) &&
+         llvm::any_of(layout.getDims(), [](const Dim &dim) {
+           return dim.lane == Split{4, 2, 1};
+         });
+}
+
+void TmaEngine::study(const FlowGraph &graph, const Workgroups &workgroups,
+                      SymbolTable &symbols) {
+  GroupProducts found = findGroupProducts(graph, workgroups);
+  if (found.empty())
+    return;
+  assignTileSwizzles(graph, found);
+  products.insert_range(found);
+  if (options.noTma)
+    return;
+
+  WrittenLayouts layouts(graph, workgroups.getNotation());
+  Divisibility divisibility(graph);
+  DenseMap<Operation *, int64_t> counts;
+  llvm::SetVector<gpu::GPUFuncOp> doubtful;
+  for (Operation *op : graph.getOperations()) {
+    std::optional<Transfer> transfer = Transfer::of(op);
+    if (!transfer || transfer->isShared || transfer->contiguous < 0 ||
+        (transfer->writes ? !hasFragments(layouts.get(transfer->op.getVector()))
+                          : !op->hasAttr(kSwizzleAttrName) &&
+                                !isa<scf::ForOp>(op->getParentOp())))
+      continue;
+    // What the lanes read or write themselves gets the widest swizzle.
+    int64_t span =
+        std::gcd(transfer->shape[transfer->contiguous] * transfer->elementBytes,
+                 shared::kLineBytes);
+    TensorTile tile(*transfer, op->hasAttr(kSwizzleAttrName)
+                                   ? getNumber(op, kSwizzleAttrName)
+                               : span > shared::kChunkBytes ? span
+                                                            : 0);
+    auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+    std::string why = tile.findObstacle(divisibility);
+    if (why.empty() && ++counts[kernel] > kMaxMaps)
+      why = llvm::formatv("the kernel has {0} tensor maps already", kMaxMaps);
+    if (!why.empty()) {
+      obstacles[op] = why;
+      continue;
+    }
+    swizzles[op] = tile.swizzle;
+    if (!hasStaticLayout(cast<MemRefType>(tile.getParameter().getType())))
+      doubtful.insert(kernel);
+  }
+  for (gpu::GPUFuncOp kernel : doubtful) {
+    gpu::GPUFuncOp copy = kernels[kernel].fallback = kernel.clone();
+    copy.setName((kernel.getName() + "_unaligned").str());
+    symbols.insert(copy, std::next(kernel->getIterator()));
+    fallbacks.insert(copy);
+  }
+}
+
+int64_t TmaEngine::getAlignment(const FlowGraph &graph) const {
+  return llvm::any_of(
+             graph.getOperations(),
+             [](Operation *op) { return op->hasAttr(kSwizzleAttrName); })
+             ? shared::getAlignment(shared::kLineBytes)
+             : kPoolAlignment;
+}
+
+int64_t TmaEngine::getReserve(const FlowGraph &graph) const {
+  return llvm::count_if(graph.getOperations(),
+                        [&](Operation *op) { return takes(op); }) *
+         2 * kBarrierBytes * std::max(options.stages, 8U);
+}
+
+/// Nothing but the next product may touch the sums, and nothing may change an
+/// operand.
+bool TmaEngine::keepsProductsInFlight(const Channel &channel) const {
+  scf::ForOp loop = channel.loop;
+  auto mayGoOn = [&](Operation *op, const GroupProduct &product) {
+    Type sum = getElementTypeOrSelf(op->getResult(0));
+    return op->getParentOp() == loop && !product.addsOutside() &&
+           (sum.isF32() || sum.isSignlessInteger(32)) &&
+           llvm::all_of(llvm::seq(2), [&](int operand) {
+             if (!product.layouts[operand].isShared())
+               return false;
+             Operation *source = getSharedSource(op->getOperand(operand));
+             return !loop->isAncestor(source) ||
+                    llvm::is_contained(channel.transfers, source);
+           });
+  };
+  DenseSet<Operation *> chained;
+  for (BlockArgument first : loop.getRegionIterArgs()) {
+    SmallVector<Operation *> chain;
+    for (Value sums = first; sums.hasOneUse();
+         sums = chain.back()->getResult(0)) {
+      OpOperand &use = *sums.use_begin();
+      auto product = products.find(use.getOwner());
+      if (&use == loop.getTiedLoopYieldedValue(first))
+        chained.insert_range(chain);
+      if (product == products.end() ||
+          use.getOperandNumber() != Contraction::Sums ||
+          !mayGoOn(product->first, product->second) ||
+          (!chain.empty() &&
+           products.at(chain.back()).getShape() != product->second.getShape()))
+        break;
+      chain.push_back(use.getOwner());
+    }
+  }
+  return !chained.empty() &&
+         !loop->walk([&](Operation *op) {
+                return WalkResult(
+                    failure(isa<CallOpInterface>(op) ||
+                            (products.contains(op) && !chained.contains(op))));
+              })
+              .wasInterrupted();
+}
+
+void TmaEngine::report(const Channel &channel, const Division *division) const {
+  scf::ForOp loop = channel.loop;
+  bool isInFlight = loop->hasAttr(kInFlightName),
+       hasProducer = division && division->producer.isUsed,
+       hasPairs = division && division->clusters.isUsed;
+  Finding &finding = findings->entries.emplace_back(
+      Finding{"pipeline", loop.getLoc(),
+              ("@" + loop->getParentOfType<gpu::GPUFuncOp>().getName()).str(),
+              loop->getName().getStringRef().str(), "",
+              llvm::formatv("{0} stages by TMA{1}{2}{3}", channel.stages,
+                            isInFlight ? ", products in flight" : "",
+                            hasProducer ? ", a producer warp" : "",
+                            hasPairs ? ", clusters of 2" : ""),
+              llvm::json::Object{{"stages", channel.stages},
+                                 {"in_flight", isInFlight},
+                                 {"producer_warp", hasProducer},
+                                 {"cluster_size", hasPairs ? 2 : 1}}});
+  if (!isInFlight)
+    finding.notes.emplace_back(
+        "each product is waited for, as its sums are used or converted, or "
+        "an operand is made in the loop");
+  if (!division)
+    return;
+  finding.notes.push_back((hasProducer ? "a producer warp, because "
+                                       : "no producer warp, because ") +
+                          division->producer.why);
+  finding.notes.push_back(
+      (hasPairs ? "clusters, because " : "no clusters, because ") +
+      division->clusters.why);
+}
+
+int64_t TmaEngine::adopt(const FlowGraph &graph, const Workgroups &workgroups,
+                         ArrayRef<Channel> channels, int64_t offset) {
+  Builder b(graph.getUnits().front());
+  DenseMap<Operation *, const Channel *> firsts;
+  for (const Channel &channel : channels) {
+    auto kernel = channel.transfers.front()->getParentOfType<gpu::GPUFuncOp>();
+    for (Operation *op : channel.transfers) {
+      SmallVector<Operation *> &all = kernels[kernel].transfers;
+      op->setAttr(kTensorMapName, b.getI64IntegerAttr(int64_t(
+                                      kernel.getNumArguments() + all.size())));
+      op->setAttr(kSwizzleAttrName, b.getI64IntegerAttr(swizzles.at(op)));
+      all.push_back(op);
+    }
+    Operation *head = channel.loop ? channel.loop : channel.transfers.front();
+    if (isa<vector::TransferWriteOp>(head))
+      continue;
+    offset = int64_t(llvm::alignTo(offset, kBarrierBytes));
+    head->setAttr(kBarriersAtName, b.getI64IntegerAttr(offset));
+    offset += (channel.loop ? 2 * channel.stages : 1) * kBarrierBytes;
+    if (!channel.loop)
+      continue;
+    firsts.try_emplace(kernel, &channel);
+    if (channel.whyNotEarly.empty())
+      head->setAttr(kEarlyName, b.getUnitAttr());
+    if (keepsProductsInFlight(channel))
+      head->setAttr(kInFlightName, b.getUnitAttr());
+  }
+
+  for (Operation *unit : graph.getUnits()) {
+    auto kernel = dyn_cast<gpu::GPUFuncOp>(unit);
+    if (!kernel || !kernel.isKernel() || fallbacks.contains(kernel))
+      continue;
+    const Division &division = kernels[kernel].division.emplace(
+        kernel, graph, firsts.lookup(kernel),
+        workgroups.get(&kernel.front().front()).subgroups,
+        launches.lookup(kernel), chip, options);
+    division.apply(kernel);
+    if (options.producerWarp == Choice::On && !division.producer.isUsed)
+      emitRemark(kernel.getLoc())
+          << "no producer warp, because " << division.producer.why;
+    if (options.clusters == Choice::On && !division.clusters.isUsed)
+      emitRemark(kernel.getLoc())
+          << "no clusters, because " << division.clusters.why;
+  }
+  for (const Channel &channel : channels) {
+    auto kernel = channel.transfers.front()->getParentOfType<gpu::GPUFuncOp>();
+    if (findings && channel.loop)
+      report(channel, firsts.lookup(kernel) == &channel
+                          ? &*kernels[kernel].division
+                          : nullptr);
+  }
+
+  for (Operation *op : graph.getOperations()) {
+    if (!isa<vector::TransferReadOp>(op) || !op->hasAttr(kStagedAtName) ||
+        op->hasAttr(kTensorMapName))
+      continue;
+    if (takes(op) && op->hasAttr(kStageBytesName))
+      obstacles[op] = "another read of its loop must be";
+    if (obstacles.contains(op) &&
+        (op->hasAttr(kSwizzleAttrName) || op->hasAttr(kStageBytesName)))
+      emitRemark(op->getLoc())
+          << "copied by the threads and not by TMA, because " << obstacles[op];
+  }
+  return offset;
+}
+
+void TmaEngine::explain(Operation *op, Finding &finding) const {
+  if (obstacles.contains(op))
+    finding.notes.push_back("copied by the threads and not by TMA, because " +
+                            obstacles.at(op));
+  if (!op->hasAttr(kSwizzleAttrName))
+    return;
+  int64_t swizzle = getNumber(op, kSwizzleAttrName);
+  finding.details["swizzle"] = swizzle;
+  finding.decision +=
+      ", swizzle " + (swizzle ? std::to_string(swizzle) + "b" : "none");
+  if (!op->hasAttr(kTensorMapName))
+    return;
+  TensorTile tile = TensorTile::of(op);
+  ArrayRef<int64_t> box = tile.getBox().getShape();
+  finding.decision += llvm::formatv(", TMA {0} in boxes of {1:$[x]}",
+                                    tile.transfer.writes          ? "store"
+                                    : op->hasAttr(kMulticastName) ? "multicast"
+                                                                  : "load",
+                                    llvm::iterator_range(box));
+  finding.details["tma"] = true;
+  finding.details["tensor_map"] =
+      llvm::json::Object{{"parameter", getNumber(op, kTensorMapName)},
+                         {"of", tile.getParameter().getArgNumber()},
+                         {"box", llvm::json::Array(box)}};
+  if (!hasStaticLayout(cast<MemRefType>(tile.getParameter().getType())))
+    finding.notes.emplace_back("each launch tests the memref, and takes the "
+                               "kernel with cp.async if TMA cannot");
+}
+
+void TmaEngine::passMaps(gpu::LaunchFuncOp launch, const Kernel &kernel) const {
+  IndexBuilder b(launch.getLoc(), launch);
+  auto tiles = llvm::map_to_vector<2>(kernel.transfers, TensorTile::of);
+  SmallVector<Value> tensors;
+  Value suits;
+  for (const TensorTile &tile : tiles) {
+    tensors.push_back(tile.getTensor(
+        b, launch.getKernelOperand(tile.getParameter().getArgNumber())));
+    if (!hasStaticLayout(cast<MemRefType>(tensors.back().getType())))
+      suits = b.both(suits,
+                     testLayout(b, tensors.back(), tile.transfer.elementBytes));
+  }
+  auto relaunch = [&] { return cast<gpu::LaunchFuncOp>(b.clone(*launch)); };
+  launch->replaceAllUsesWith(b.branch(
+      suits,
+      [&]() -> SmallVector<Value> {
+        SmallVector<Value> maps;
+        for (auto [tile, tensor] : llvm::zip(tiles, tensors))
+          maps.push_back(createTensorMap(b, tensor, tile.getMapType()));
+        gpu::LaunchFuncOp own = relaunch();
+        own.getKernelOperandsMutable().append(maps);
+        kernel.division->apply(own);
+        return own->getResults();
+      },
+      [&]() -> SmallVector<Value> {
+        gpu::LaunchFuncOp other = relaunch();
+        other.setKernelAttr(SymbolRefAttr::get(
+            launch.getKernelModuleName(), SymbolRefAttr::get(kernel.fallback)));
+        return other->getResults();
+      }));
+  launch.erase();
+}
+
+void TmaEngine::finish() {
+  for (auto &[function, kernel] : kernels) {
+    bool isDoubtful = false;
+    for (Operation *op : kernel.transfers) {
+      TensorTile tile = TensorTile::of(op);
+      isDoubtful |=
+          !hasStaticLayout(cast<MemRefType>(tile.getParameter().getType()));
+      (void)function.insertArgument(function.getNumArguments(),
+                                    tile.getMapType(), {}, op->getLoc());
+    }
+    if (!kernel.transfers.empty())
+      for (gpu::LaunchFuncOp launch : launches.lookup(function))
+        passMaps(launch, kernel);
+    if (kernel.fallback && !isDoubtful)
+      kernel.fallback.erase();
+  }
+}
+
+std::unique_ptr<CopyEngine>
+nvidia::createTmaEngine(const Chip &chip, const StageTilesOptions &options,
+                        const Launches &launches, Findings *findings) {
+  return chip.hasWgmma
+             ? std::make_unique<TmaEngine>(chip, options, launches, findings)
+             : nullptr;
+}
