@@ -35,9 +35,15 @@ def number(value, element):
 
 
 class Kernel:
+    TYPES, THREADS, SECOND_COLUMNS = TYPES, [32, 64, 64, 96, 128, 128], [8, 16, 16, 5]
+
     def __init__(self, random, name):
         self.random, self.name = random, name
         self.lines, self.parameters, self.sizes = [], [], {}
+        # The launch's casts, and what it passes for each parameter.
+        self.casts, self.passed, self.attributes = [], [], {}
+        # Whether to keep to aligned rows, with no masks and zeros as padding.
+        self.is_tidy = False
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -78,31 +84,41 @@ class Kernel:
         shape, indices, inside = [], [], {}
         for dim in stored:
             start, count = starts.get(dim, (self.index(0), 1))
-            shift = self.random.choice([0] * 9 + [1, 2, 8])
+            shift = self.random.choice([0] * 9 + ([16] if self.is_tidy else [1, 2, 8]))
             size = self.sizes.get(dim, 1) * count
             slack = self.random.choice([0, 0, 0, 0, 0, 32, 32, 3, -1, -2, -8]) if dim else 0
+            if self.is_tidy and dim == stored[-1] and slack % 16:
+                slack = -16 if self.sizes[dim] > 16 else 16
             slack = max(slack, 1 - self.sizes.get(dim, 1))
             shape.append(shift + size + (slack if dim == stored[-1] else min(slack, 3)))
             indices.append(self.emit(f"arith.addi {start}, {self.index(shift)} : index") if shift else start)
             inside[dim] = slack >= 0 and self.chance(0.7)
         memory, type = f"%{self.name}_{len(self.parameters)}", shaped("memref", shape, element)
         self.parameters.append(f"{memory}: {type}")
+        self.passed.append(self.parameters[-1])
         if self.chance(0.15):
             dynamic = shaped("memref", "?" * len(shape), element)
-            memory, type = self.emit(f"memref.cast {memory} : {type} to {dynamic}"), dynamic
+            cast = f"memref.cast {memory} : {type} to {dynamic}"
+            if self.chance(0.5):
+                memory = self.emit(cast)
+            else:
+                memory += "_any"
+                self.casts.append(f"{memory} = {cast}\n")
+                self.passed[-1] = f"{memory}: {dynamic}"
+            type = dynamic
 
         results = ", ".join(f"d{stored.index(dim)}" if dim in stored else "0" for dim in dims)
         attributes = (f"{{in_bounds = [{', '.join(str(inside.get(dim, True)).lower() for dim in dims)}], "
                       f"permutation_map = affine_map<({', '.join(f'd{i}' for i in range(len(stored)))}) -> "
                       f"({results})>}}")
-        mask = self.mask(spanned) if self.chance(0.15) else None
+        mask = self.mask(spanned) if not self.is_tidy and self.chance(0.15) else None
         is_region = mask and self.chance(0.4)
         operand = f", {mask}" if mask and not is_region else ""
         place, tile = f"{memory}[{', '.join(indices)}]", self.vector(dims, element)
         if value:
             text, result = f"vector.transfer_write {value}, {place}{operand} {attributes} : {tile}, {type}", ""
         else:
-            padding = self.splat([], self.random.choice([0, 0, 0, 2]), element)
+            padding = self.splat([], self.random.choice([0, 0, 0, 0 if self.is_tidy else 2]), element)
             text, result = f"vector.transfer_read {place}, {padding}{operand} {attributes} : {type}, {tile}", tile
         if is_region:
             text = f"vector.mask {mask} {{ {text} }} : {self.vector(spanned, 'i1')}{result and ' -> ' + result}"
@@ -136,32 +152,44 @@ class Kernel:
             self.sizes[choose(["b", "b", "m2", "n2", "k2"])] = choose([1, 2, 2, 3])
         return [self.shuffled([dim for dim in self.sizes if dim[0] in kinds], 0.5) for kinds in ("bmk", "bkn", "bmn")]
 
-    def build(self):
-        stored, extensions, factor, sums, depth = self.random.choice(TYPES)
-        dims = self.draw_sizes(depth)
-        blocks = self.random.choice([1, 2]) if "m" in self.sizes else 1
-        trips = self.random.choice([1, 2, 3, 4])
-        row = self.emit(f"arith.muli {self.emit('gpu.block_id x')}, {self.index(self.sizes.get('m', 1))} : index")
-        starts = {"m": (row, blocks), "k": ("%k", trips)}
+    def read_factor(self, dims, starts):
+        stored, extensions, factor = self.types[:3]
+        tile = self.transfer(dims, stored, starts)
+        return tile if not extensions else self.emit(f"arith.{self.random.choice(extensions.split())} {tile} : "
+                                                     f"{self.vector(dims, stored)} to {self.vector(dims, factor)}")
 
+    def add_products(self, sums, dims, starts):
+        operands = [self.read_factor(own, starts) for own in dims[:2]]
+        return self.contract([*operands, sums], dims, *self.types[2:4])
+
+    def multiply(self, dims, starts, trips):
+        starts = {**starts, "k": ("%k", trips)}
         bounds = [self.index(value * self.sizes["k"]) for value in (0, trips, 1)]
-        result = self.vector(dims[2], sums)
+        result = self.vector(dims[2], self.types[3])
         tile = self.emit(f"scf.for %k = {bounds[0]} to {bounds[1]} step {bounds[2]} "
-                         f"iter_args(%sum = {self.splat(dims[2], 1, sums)}) -> ({result}) {{")
-        operands = []
-        for own in dims[:2]:
-            operands.append(self.transfer(own, stored, starts))
-            if extensions:
-                operands[-1] = self.emit(f"arith.{self.random.choice(extensions.split())} {operands[-1]} : "
-                                         f"{self.vector(own, stored)} to {self.vector(own, factor)}")
-        self.lines += [f"scf.yield {self.contract([*operands, '%sum'], dims, factor, sums)} : {result}", "}"]
-        self.finish(tile, dims[2], sums, starts)
-        threads = self.random.choice([32, 64, 64, 96, 128, 128])
-        body = "\n".join(self.lines)
-        kernel = (f"gpu.func @{self.name}({', '.join(self.parameters)}) kernel attributes {{laneflow.tile_kernel, "
-                  f"known_block_size = array<i32: {threads}, 1, 1>}} {{\n{body}\ngpu.return\n}}\n")
-        launch = (f"gpu.launch_func @kernels::@{self.name} blocks in (%c{blocks}, %c1, %c1) "
-                  f"threads in (%c{threads}, %c1, %c1) args({', '.join(self.parameters)})\n")
+                         f"iter_args(%sum = {self.splat(dims[2], 1, self.types[3])}) -> ({result}) {{")
+        self.lines += [f"scf.yield {self.add_products('%sum', dims, starts)} : {result}", "}"]
+        return tile
+
+    def start_at(self, dim, position, count):
+        return {dim: (self.emit(f"arith.muli {position}, {self.index(self.sizes.get(dim, 1))} : index"), count)}
+
+    def write_body(self, dims):
+        """Returns the grid."""
+        blocks = self.random.choice([1, 2]) if "m" in self.sizes else 1
+        starts = self.start_at("m", self.emit("gpu.block_id x"), blocks)
+        self.finish(self.multiply(dims, starts, self.random.choice([1, 2, 3, 4])), dims[2], self.types[3], starts)
+        return blocks, 1
+
+    def build(self):
+        self.types, self.threads = self.random.choice(self.TYPES), self.random.choice(self.THREADS)
+        x, y = self.write_body(self.draw_sizes(self.types[4]))
+        body, passed = "\n".join(self.lines), ", ".join(self.passed)
+        declared = ", ".join(each + self.attributes.get(each, "") for each in self.passed)
+        kernel = (f"gpu.func @{self.name}({declared}) kernel attributes {{laneflow.tile_kernel, "
+                  f"known_block_size = array<i32: {self.threads}, 1, 1>}} {{\n{body}\ngpu.return\n}}\n")
+        launch = (f"{''.join(self.casts)}gpu.launch_func @kernels::@{self.name} blocks in (%c{x}, %c{y}, %c1) "
+                  f"threads in (%c{self.threads}, %c1, %c1) args({passed})\n")
         return kernel, launch
 
     def finish(self, tile, dims, element, starts):
@@ -171,12 +199,12 @@ class Kernel:
         if element == "f32" and self.chance(0.4):
             tile = self.emit(f"arith.truncf {tile} : {self.vector(dims, element)} to {self.vector(dims, 'bf16')}")
             element = "bf16"
-            if "n" in dims and self.chance(0.5):
-                self.sizes["p"] = self.random.choice([8, 16, 16, 5])
+            if "n" in dims and "n" not in starts and self.chance(0.5):
+                self.sizes["p"] = self.random.choice(self.SECOND_COLUMNS)
                 other, result = self.shuffled(["n", "p"]), ["p" if dim == "n" else dim for dim in dims]
                 operands = [tile, self.transfer(other, element, starts), self.splat(result, 0, "f32")]
                 tile, dims, element = self.contract(operands, [dims, other, result], element, "f32"), result, "f32"
-        elif element != "f16" and "n" in dims and len(dims) > 1 and self.chance(0.2):
+        elif element != "f16" and "n" in dims and "n" not in starts and len(dims) > 1 and self.chance(0.2):
             kept = [dim for dim in dims if dim != "n"]
             tile = self.emit(f"vector.multi_reduction <add>, {tile}, {self.splat(kept, 0, element)} [{dims.index('n')}]"
                              f" : {self.vector(dims, element)} to {self.vector(kept, element)}")
@@ -184,13 +212,17 @@ class Kernel:
         self.transfer(dims, element, starts, tile)
 
 
-def generate(random):
-    kernels = [Kernel(random, f"k{number}") for number in range(5)]
+def write_program(kind, random):
+    kernels = [kind(random, f"k{number}") for number in range(5)]
     functions, launches = zip(*(kernel.build() for kernel in kernels))
-    constants = "".join(f"%c{size} = arith.constant {size} : index\n" for size in (1, 2, 32, 64, 96, 128))
-    text = (f"module attributes {{gpu.container_module}} {{\ngpu.module @kernels {{\n{''.join(functions)}}}\n"
+    constants = "".join(f"%c{size} = arith.constant {size} : index\n" for size in sorted({1, 2, *kind.THREADS}))
+    return (f"module attributes {{gpu.container_module}} {{\ngpu.module @kernels {{\n{''.join(functions)}}}\n"
             f"func.func @main({', '.join(each for kernel in kernels for each in kernel.parameters)}) {{\n"
             f"{constants}{''.join(launches)}return\n}}\n}}\n")
+
+
+def generate(random):
+    text = write_program(Kernel, random)
     options = random.choice([[], [], ["--allow-tf32"], [f"--stages={random.randint(1, 4)}"]])
     return text, *(["--target", random.choice(chips), *options] for chips in (["sm_80", "sm_90"], ["pvc", "bmg"]))
 
