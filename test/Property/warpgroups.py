@@ -4,6 +4,8 @@ Beyond what contractions.py draws, they have grids of two dimensions, loops and 
 operands that are read before the loop, and several products in one.
 """
 
+import re
+
 import contractions
 import driver
 
@@ -15,6 +17,9 @@ class Kernel(contractions.Kernel):
     def draw_sizes(self, depth):
         choose = self.random.choice
         self.is_tidy = self.chance(0.75)
+        if self.chance(0.3):
+            self.types = choose([each for each in self.TYPES if not each[1] and each[3] != "f16"])
+            depth = self.types[4]
         rows = choose([64, 64, 64, 64 * (self.threads // 128), 128])
         columns = choose([16, 32, 64, 64, 8 * self.random.randint(1, 32 if rows == 64 else 12)])
         self.sizes = dict(zip(self.shuffled("mn", 0.25), (rows, columns)), k=depth * choose([1, 2, 2, 3, 4]))
@@ -49,7 +54,7 @@ class Kernel(contractions.Kernel):
         self.hoisted = None
         if self.chance(0.15):
             self.hoisted = self.read_factor(dims[0], starts)
-        self.finish(self.multiply(dims, starts, self.random.choice([1, 2, 3, 4, 5])), dims[2], self.types[3], starts)
+        self.finish(self.multiply(dims, starts, self.random.choice([1, 2, 3, 4, 5, 9])), dims[2], self.types[3], starts)
         if around:
             self.lines.append("}")
         return grid
@@ -63,10 +68,13 @@ class Kernel(contractions.Kernel):
 
 
 def generate(random):
-    options = [f"--stages={random.choice([0, 0, 1, 2, 2, 3])}"]
+    text = contractions.write_program(Kernel, random)
+    # Rows of two bytes are padded, and may then not fit twice.
+    has_short_rows = re.search(r"x2x(\d+x)?(i8|f8)", text)
+    options = [f"--stages={random.choice([0, 1] if has_short_rows else [0, 0, 1, 2, 2, 3])}"]
     options += [f"--{name}={random.choice(['auto', 'on', 'on', 'off'])}" for name in ("producer-warp", "clusters")]
     options += [name for name, chance in (("--allow-tf32", 0.7), ("--no-tma", 0.05)) if random.random() < chance]
-    return contractions.write_program(Kernel, random), ["--target", "sm_90a", *options]
+    return text, ["--target", "sm_90a", *options]
 
 
 if __name__ == "__main__":

@@ -115,6 +115,7 @@ static void passNamedBarrier(Machine &m, Site &site, Frame frame) {
   m.counts.barriers += thread.lane == 0 ? 1 : 0;
   arrive(m, site, barrier, 1, /*releases=*/true);
   wait(m, site, barrier, barrier.phase % 2);
+  m.meetWarp(site, [&](ArrayRef<Thread *>) { m.clock.syncWarp(thread.warp); });
 }
 
 /// A warpgroup gives registers back at once, and waits until those that it asks

@@ -221,9 +221,9 @@ LogicalResult Instrumenter::visit(Operation *op) {
 /// Each variable gets unused bytes behind it, so that an overrun is seen.
 Variable Instrumenter::expose(LLVM::GlobalOp global) {
   constexpr unsigned kShared = 3, kGuardBytes = 4096, kAlignment = 1024;
-  Variable variable{("laneflow.address." + global.getName()).str(),
-                    layout.getTypeSize(global.getType()),
-                    global.getAddrSpace() == kShared};
+  Variable variable{
+      global.getName().str(), ("laneflow.address." + global.getName()).str(),
+      layout.getTypeSize(global.getType()), global.getAddrSpace() == kShared};
   variable.isDynamic = variable.isShared && variable.bytes == 0;
   global.setDsoLocal(false);
   if (variable.isShared) {

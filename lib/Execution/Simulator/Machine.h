@@ -261,7 +261,7 @@ inline constexpr StringLiteral kOpenGroupName = "laneflow.open_group",
 /// A variable of a compiled module. `getter` names a function that returns its
 /// address.
 struct Variable {
-  std::string getter;
+  std::string name, getter;
   size_t bytes;
   bool isShared;
   /// Whether each launch says how large it is.

@@ -24,6 +24,7 @@ void Clock::startBlock(unsigned numWarps, bool isCausal) {
 void Clock::passBarrier() {
   barrier = next;
   owners.clear();
+  firsts.clear();
   unions.clear();
   merged.clear();
   for (unsigned warp : llvm::seq(warps.size()))
@@ -32,11 +33,13 @@ void Clock::passBarrier() {
 
 uint64_t Clock::addPeriod(unsigned warp) {
   owners.push_back(warp);
+  firsts.push_back(synced[warp]);
   return next++;
 }
 
 void Clock::syncWarp(unsigned warp) {
-  synced[warp] = warps[warp] = addPeriod(warp);
+  synced[warp] = next;
+  warps[warp] = addPeriod(warp);
 }
 
 const Knowledge &Clock::release(unsigned thread) {
@@ -60,9 +63,10 @@ bool Clock::knows(unsigned thread, uint64_t period, unsigned lane) const {
     return llvm::all_of(unions.at(period), [&](uint64_t each) {
       return knows(thread, each, Stamp::kSeveralLanes);
     });
+  // Which lanes is not kept, and each ends a period when it releases.
   if (lane == Stamp::kSeveralLanes)
     return llvm::all_of(llvm::seq(kLanes), [&](unsigned each) {
-      return knows(thread, period, each);
+      return knows(thread, firsts[period - barrier], each);
     });
   unsigned other = getOwner(period) * kLanes + lane;
   return other == thread || causality[thread].has({other, period});
@@ -80,8 +84,6 @@ bool Clock::isOrdered(Stamp earlier, unsigned warp, unsigned lane,
          knows(warp * kLanes + lane, earlier.period, earlier.lane);
 }
 
-/// Of one warp's periods since its lanes met, the first stands for all, as each
-/// lane ends one when it releases.
 Stamp Clock::merge(Stamp earlier, Stamp now) {
   if (isFromOtherBlock(earlier))
     return earlier;

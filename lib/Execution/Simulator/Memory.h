@@ -71,6 +71,8 @@ private:
   std::vector<uint64_t> warps, synced;
   /// The warp of each period from `barrier` on.
   std::vector<uint8_t> owners;
+  /// For each of these periods, the first since the lanes of its warp met.
+  std::vector<uint64_t> firsts;
   /// With causality, the period of a stamp of several warps stands for one of
   /// each.
   DenseMap<uint64_t, SmallVector<uint64_t, 4>> unions;

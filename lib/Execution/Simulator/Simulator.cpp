@@ -20,12 +20,16 @@ struct Simulator::Kernel {
   /// For each parameter, whether the kernel takes the address of its value.
   SmallVector<bool> byValue;
   IntegerAttr registers;
+  /// The symbols that it reaches, and the shared buffers among them. The
+  /// largest comes first, as a wgmma descriptor has only the low bits of an
+  /// address.
+  llvm::SetVector<StringAttr> symbols;
+  SmallVector<MutableArrayRef<char>> shared = {};
 };
 
 struct Simulator::Module {
   std::unique_ptr<ExecutionEngine> engine;
   std::map<std::string, Kernel> kernels;
-  SmallVector<MutableArrayRef<char>> shared;
   SmallVector<char *> dynamic;
   bool usesAsyncProxy = false, isCausal = false;
   /// How many blocks there is shared memory for.
@@ -37,12 +41,25 @@ Simulator::Simulator(const Chip &chip, Mode mode, Heartbeat *heartbeat)
 
 Simulator::~Simulator() = default;
 
+static llvm::SetVector<StringAttr> findReached(FunctionOpInterface kernel,
+                                               const SymbolTable &table) {
+  llvm::SetVector<StringAttr> reached;
+  reached.insert(kernel.getNameAttr());
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (Operation *symbol = table.lookup(reached[next]))
+      if (auto uses = SymbolTable::getSymbolUses(symbol))
+        for (const SymbolTable::SymbolUse &use : *uses)
+          reached.insert(use.getSymbolRef().getRootReference());
+  return reached;
+}
+
 LogicalResult Simulator::adopt(ModuleOp root) {
   for (auto source :
        llvm::make_early_inc_range(root.getOps<gpu::GPUModuleOp>())) {
     Module &module = *modules.emplace_back(std::make_unique<Module>());
     OwningOpRef<ModuleOp> code = ModuleOp::create(source.getLoc());
     code->getBodyRegion().takeBody(source.getBodyRegion());
+    SymbolTable table(*code);
     for (auto function : code->getOps<FunctionOpInterface>()) {
       if (!function->hasAttr(gpu::GPUDialect::getKernelFuncAttrName()))
         continue;
@@ -59,7 +76,8 @@ LogicalResult Simulator::adopt(ModuleOp root) {
                            "gpu.known_block_size"),
                        byValue,
                        function->getAttrOfType<IntegerAttr>(
-                           NVVM::NVVMDialect::getMaxnregAttrName())});
+                           NVVM::NVVMDialect::getMaxnregAttrName()),
+                       findReached(function, table)});
     }
 
     code->walk([&](Operation *op) {
@@ -80,6 +98,9 @@ LogicalResult Simulator::adopt(ModuleOp root) {
     for (auto &[name, kernel] : module.kernels)
       if (!(kernel.entry = lookupPacked(*module.engine, name, kernel.loc)))
         return failure();
+    llvm::stable_sort(*variables, [](const Variable &a, const Variable &b) {
+      return a.bytes > b.bytes;
+    });
     for (const Variable &variable : *variables) {
       char *address = nullptr;
       void *result = static_cast<void *>(&address);
@@ -90,8 +111,10 @@ LogicalResult Simulator::adopt(ModuleOp root) {
         if (variable.isDynamic)
           module.dynamic.push_back(address + rank * kRankBytes);
       }
-      if (variable.isShared)
-        module.shared.emplace_back(address, variable.bytes);
+      auto symbol = StringAttr::get(root.getContext(), variable.name);
+      for (auto &[name, kernel] : module.kernels)
+        if (variable.isShared && kernel.symbols.contains(symbol))
+          kernel.shared.emplace_back(address, variable.bytes);
     }
 
     OpBuilder b(source);
@@ -182,7 +205,7 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
   m.grid = grid;
   m.block = block;
   m.counts = {};
-  m.sharedBuffers = kernel.module->shared;
+  m.sharedBuffers = kernel.shared;
   m.watchesProxies = kernel.module->usesAsyncProxy;
   m.isCausal = kernel.module->isCausal;
   m.together = kernel.module->ranks > 1 ? cluster : runtime::Dim3{1, 1, 1};
@@ -203,7 +226,7 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
       for (id[0] = 0; id[0] < grid[0] && !m.hasFaulted;
            id[0] += m.together[0]) {
         // All ones are NaN as floats, so a read before any write shows.
-        for (MutableArrayRef<char> buffer : kernel.module->shared)
+        for (MutableArrayRef<char> buffer : kernel.shared)
           for (int64_t rank : llvm::seq(llvm::product_of(m.together)))
             std::fill_n(buffer.data() + rank * kRankBytes, buffer.size(),
                         char(-1));

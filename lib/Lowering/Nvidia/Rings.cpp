@@ -267,13 +267,25 @@ LogicalResult HopperDistribution::visitRing(const Ring &ring) {
     });
   }
 
+  // The first sums must be in their registers before the loop's fence.
   SmallVector<Value> sums;
-  for (Operation *op : inFlight)
-    if (OpOperand &use = *op->use_begin(); isa<scf::YieldOp>(use.getOwner()))
-      sums.push_back(loop.getResult(use.getOperandNumber()));
+  DenseMap<Value, Registers> unpinned;
+  b.setInsertionPoint(loop);
+  for (Operation *op : inFlight) {
+    OpOperand &use = *op->use_begin();
+    if (!isa<scf::YieldOp>(use.getOwner()))
+      continue;
+    sums.push_back(loop.getResult(use.getOperandNumber()));
+    Value first = loop.getInitArgs()[use.getOperandNumber()];
+    Registers values = unpinned.try_emplace(first, get(first)).first->second;
+    pin(values);
+    set(first, values);
+  }
   Operation *next = loop->getNextNode();
   if (failed(NvidiaDistribution::visit(loop)))
     return failure();
+  for (auto &[first, values] : unpinned)
+    set(first, values);
   for (StringRef name : {kBarriersAtName, kEarlyName, kInFlightName})
     loop->removeAttr(name);
   if (!lags)

@@ -270,7 +270,7 @@ int64_t TmaEngine::adopt(const FlowGraph &graph, const Workgroups &workgroups,
         op->hasAttr(kTensorMapName))
       continue;
     if (takes(op) && op->hasAttr(kStageBytesName))
-      obstacles[op] = "another read of its loop must be";
+      obstacles[op] = "TMA cannot take another read of its loop";
     if (obstacles.contains(op) &&
         (op->hasAttr(kSwizzleAttrName) || op->hasAttr(kStageBytesName)))
       emitRemark(op->getLoc())

@@ -115,6 +115,15 @@ static void callIntrinsics(gpu::GPUModuleOp module) {
   });
 }
 
+/// Upstream drops it too, but warns of each.
+static void dropNoAlias(gpu::GPUModuleOp module) {
+  for (auto function : module.getOps<gpu::GPUFuncOp>())
+    for (BlockArgument argument : function.getArguments())
+      if (isa<BaseMemRefType>(argument.getType()))
+        function.removeArgAttr(argument.getArgNumber(),
+                               LLVM::LLVMDialect::getNoAliasAttrName());
+}
+
 static void buildConversion(OpPassManager &pm, bool isIntel) {
   pm.addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertVectorToLLVMPass());
@@ -202,8 +211,10 @@ struct ConvertDeviceCodePass
       return failure();
     numberMemorySpaces(module, /*defaultIsGeneric=*/chip.isIntel());
     legalizeElements(module, &chip);
-    if (!chip.isIntel())
+    if (!chip.isIntel()) {
       callIntrinsics(module);
+      dropNoAlias(module);
+    }
     if (chip.isIntel()) {
       callOpenCLBuiltins(module);
       carryBF16AsI16(module);
