@@ -1,6 +1,7 @@
 """Has the vendor's compiler build programs: `vendors.py SCRATCH TARGET [--OPTION...] FILE...`.
 
-It fails on a spill, on a built-in that the compiler does not define, and on invalid SPIR-V.
+It fails on a spill, on wgmma that ptxas has to repair, on a built-in that the compiler does not define, and
+on invalid SPIR-V.
 """
 
 import os
@@ -35,7 +36,9 @@ def build(scratch, target, source, *options):
     code.parent.mkdir(parents=True, exist_ok=True)
     run("laneflow", "compile", source, "--target", target, *options, "-o", code)
     if is_nvidia:
-        run("ptxas", "-arch", target, "--warn-on-spills", "--warning-as-error", code, "-o", code.with_suffix(".cubin"))
+        log = run("ptxas", "-arch", target, "--verbose", "--warn-on-spills", "--warning-as-error", code,
+                  "-o", code.with_suffix(".cubin"))
+        assert not re.search("serialized|is injected", log), log
     else:
         build_spirv(code, target)
 

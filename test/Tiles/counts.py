@@ -26,20 +26,24 @@ SAMPLES = {
 path, target = sys.argv[1:]
 name = Path(path).stem
 products, depth, tile_bytes = SAMPLES[name]
-if (name, target) == ("gemm_fp8", "sm_90"):
+if name == "gemm_fp8" and target.startswith("sm_90"):
     depth = 32
 result = subprocess.run(["laneflow", "check", path, "--target", target, "--json"], capture_output=True, text=True)
 assert result.returncode == 0 and not result.stderr, result.stderr
 counts = json.loads(result.stdout)["launches"][0]["counts"]
 print(counts)
 
-assert counts["mma"] + counts["dpas"] == products // (16 * 8 * depth)
+is_grouped = target == "sm_90a" and products != 0 and name != "mlp_helper"
+if is_grouped:
+    assert counts["wgmma"] and counts["tma_copies"] and not counts["mma"] and not counts["async_copies"]
+else:
+    assert counts["mma"] + counts["dpas"] == products // (16 * 8 * depth)
 if target.startswith("sm_") and tile_bytes:
     assert counts["bank_conflicts"] == 0
     assert tile_bytes <= counts["global_sectors"] * 32 <= 1.05 * tile_bytes
 if target.startswith("sm_") and name == "gemm_f16":
     blocks, warps, steps = 4, 4, 8
-    assert counts["barriers"] == blocks * warps * steps
-if name.startswith("attention"):
+    assert counts["barriers"] == blocks * warps * (3 if is_grouped else steps)
+if name.startswith("attention") and not is_grouped:
     # Shared memory sees only what the copies write and `ldmatrix` reads.
     assert counts["shared_bytes"] == 512 * (counts["async_copies"] + counts["ldmatrix"])

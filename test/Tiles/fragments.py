@@ -14,9 +14,9 @@ FOLDER.mkdir(parents=True, exist_ok=True)
 RANDOM = np.random.default_rng(0)
 
 
-def cute(shape, strides, rows):
-    """A layout of CuTe from (lane, value) to a matrix by columns. The first two modes are the lane's."""
-    flat = np.tensordot(strides, np.indices(shape), 1).reshape(32, -1, order="F")
+def cute(shape, strides, rows, lanes=32):
+    """A layout of CuTe from (lane, value) to a matrix by columns. The first modes are the lane's."""
+    flat = np.tensordot(strides, np.indices(shape), 1).reshape(lanes, -1, order="F")
     return flat % rows, flat // rows
 
 
@@ -117,9 +117,10 @@ def check_load(layout, shape, strides):
     np.testing.assert_array_equal(loaded, cute(shape, strides, 4096)[0][:, ::16] // 16, layout)
 
 
-for name in ENCODINGS:
-    for description in (CUTE, MANUAL):
-        check_product(name, description)
-# include/cute/atom/copy_traits_sm75.hpp, from (lane, bit) to a bit.
-check_load("row", [4, 8, 32, 4], [32, 128, 1, 1024])
-check_load("col", [4, 8, 16, 2, 4], [256, 16, 1, 128, 1024])
+if __name__ == "__main__":
+    for name in ENCODINGS:
+        for description in (CUTE, MANUAL):
+            check_product(name, description)
+    # include/cute/atom/copy_traits_sm75.hpp, from (lane, bit) to a bit.
+    check_load("row", [4, 8, 32, 4], [32, 128, 1, 1024])
+    check_load("col", [4, 8, 16, 2, 4], [256, 16, 1, 128, 1024])

@@ -14,6 +14,9 @@ using Operand = Contraction::Operand;
 static constexpr int32_t kWarpRows = kGroupRows / kGroupWarps,
                          kMaxColumns = 256;
 
+/// What an instruction needs beside its sums: addresses and A.
+static constexpr int64_t kOtherRegisters = 32;
+
 /// The work of one `mma.sync`, which reaches 63% of wgmma's rate on an H100
 /// (arXiv 2501.12084). Then issuing an instruction, and the fence and the wait
 /// around all.
@@ -31,11 +34,10 @@ static std::optional<Contraction> assign(Contraction contraction,
 }
 
 /// The widest N that divides a warpgroup's columns. All its sums are in
-/// registers at once, beside addresses and A. Integers have no odd multiple of
+/// registers at once. Integers have no odd multiple of
 /// 8 past 24.
 static int32_t chooseColumns(const GroupProduct &product,
                              const Workgroup &workgroup) {
-  constexpr int64_t kOtherRegisters = 32;
   int32_t share = product.space[product.roles.n].subgroup.data;
   auto columns = int32_t(std::min<int64_t>(
       product.addsOutside() ? kMaxColumns / 2 : kMaxColumns,
@@ -170,6 +172,10 @@ std::string GroupProduct::findObstacle(const Contraction &contraction,
                          contraction.shape[contraction.m],
                          contraction.shape[contraction.n]);
   return {};
+}
+
+int64_t GroupProduct::getLeastRegisters() const {
+  return columns / 2 + kOtherRegisters;
 }
 
 std::string GroupProduct::getShape() const {

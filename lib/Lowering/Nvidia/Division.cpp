@@ -3,6 +3,7 @@
 #include "Division.h"
 #include "TensorTile.h"
 #include "Tiles/Lookahead.h"
+#include "Tiles/Pool.h"
 #include "laneflow/TileLayout/Nvidia/GroupProduct.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -14,33 +15,28 @@ using namespace mlir::laneflow::nvidia;
 static constexpr int32_t kGroupThreads = kGroupWarps * kWarpSize;
 
 /// PTX ISA, "setmaxnreg": counts are multiples of 8, and a warpgroup can take
-/// only what others of its block have given up.
+/// only what others of its block have given up. ptxas holds each instruction to
+/// the count at the launch.
 RegisterBudget::RegisterBudget(int64_t consumerWarps) {
   constexpr int64_t kPerLane = 64 * 1024 / kGroupThreads, kMost = 248;
   int64_t groups = consumerWarps / kGroupWarps;
-  atLaunch =
-      std::min(kPerLane, groups * kMost + kProducer) / (groups + 1) / 8 * 8;
-  consumer = (atLaunch * (groups + 1) - kProducer) / groups / 8 * 8;
+  atLaunch = kPerLane / std::max<int64_t>(groups + 1, 3) / 8 * 8;
+  consumer =
+      std::min(kMost, (atLaunch * (groups + 1) - kProducer) / groups / 8 * 8);
 }
 
 template <typename... Ops>
 static bool hasAny(const FlowGraph &graph) {
-  return llvm::any_of(graph.getUnits(), [](Operation *unit) {
-    return unit
-        ->walk(
-            [](Operation *op) { return WalkResult(failure(isa<Ops...>(op))); })
-        .wasInterrupted();
-  });
+  return containsOp(graph.getUnits(), llvm::IsaPred<Ops...>);
 }
 
 static std::string checkProducer(gpu::GPUFuncOp kernel, const FlowGraph &graph,
-                                 int64_t warps) {
+                                 int64_t warps, int64_t registers) {
   if (kernel.getKnownBlockSize() !=
       ArrayRef<int32_t>({int32_t(warps * kWarpSize), 1, 1}))
     return "the kernel has no known_block_size of one dimension";
-  if (warps > 3 * kGroupWarps)
-    return "beside more than three warpgroups, it would leave them too few "
-           "registers";
+  if (warps > 3 * kGroupWarps || RegisterBudget(warps).atLaunch < registers)
+    return "it would leave the other warps too few registers";
   if (llvm::count_if(graph.getUnits(),
                      [](Operation *unit) { return isKernel(unit); }) > 1)
     return "the kernel shares a helper with another";
@@ -117,7 +113,7 @@ static Verdict decide(Choice choice, StringRef option,
 
 /// Both defaults follow published measurements, which docs/hopper.md lists.
 Division::Division(gpu::GPUFuncOp kernel, const FlowGraph &graph,
-                   const Channel *channel, int64_t warps,
+                   const Channel *channel, int64_t warps, int64_t registers,
                    ArrayRef<gpu::LaunchFuncOp> launches, const Chip &chip,
                    const StageTilesOptions &options)
     : threads(warps * kWarpSize) {
@@ -126,7 +122,8 @@ Division::Division(gpu::GPUFuncOp kernel, const FlowGraph &graph,
                              : "no loop of the kernel is fed by TMA in stages";
   producer = decide(
       options.producerWarp, "producer-warp",
-      obstacle.empty() ? checkProducer(kernel, graph, warps) : obstacle,
+      obstacle.empty() ? checkProducer(kernel, graph, warps, registers)
+                       : obstacle,
       warps == 2 * kGroupWarps
           ? Verdict{true, "two warpgroups then need not wait for each other"}
           : Verdict{false, "it is known to pay only beside two warpgroups"});

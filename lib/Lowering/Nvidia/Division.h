@@ -20,9 +20,10 @@ struct Verdict {
 };
 
 struct Division {
-  /// `channel` is the kernel's first that runs ahead, or null.
+  /// `channel` is the kernel's first that runs ahead, or null. `registers` is
+  /// what its widest wgmma needs.
   Division(gpu::GPUFuncOp kernel, const FlowGraph &graph,
-           const tile::Channel *channel, int64_t warps,
+           const tile::Channel *channel, int64_t warps, int64_t registers,
            ArrayRef<gpu::LaunchFuncOp> launches, const Chip &chip,
            const StageTilesOptions &options);
 

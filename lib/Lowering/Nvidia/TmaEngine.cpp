@@ -173,13 +173,10 @@ bool TmaEngine::keepsProductsInFlight(const Channel &channel) const {
       chain.push_back(use.getOwner());
     }
   }
-  return !chained.empty() &&
-         !loop->walk([&](Operation *op) {
-                return WalkResult(
-                    failure(isa<CallOpInterface>(op) ||
-                            (products.contains(op) && !chained.contains(op))));
-              })
-              .wasInterrupted();
+  return !chained.empty() && !containsOp({loop}, [&](Operation *op) {
+    return isa<CallOpInterface>(op) ||
+           (products.contains(op) && !chained.contains(op));
+  });
 }
 
 void TmaEngine::report(const Channel &channel, const Division *division) const {
@@ -241,13 +238,17 @@ int64_t TmaEngine::adopt(const FlowGraph &graph, const Workgroups &workgroups,
       head->setAttr(kInFlightName, b.getUnitAttr());
   }
 
+  int64_t registers = 0;
+  for (Operation *op : graph.getOperations())
+    if (auto product = products.find(op); product != products.end())
+      registers = std::max(registers, product->second.getLeastRegisters());
   for (Operation *unit : graph.getUnits()) {
     auto kernel = dyn_cast<gpu::GPUFuncOp>(unit);
     if (!kernel || !kernel.isKernel() || fallbacks.contains(kernel))
       continue;
     const Division &division = kernels[kernel].division.emplace(
         kernel, graph, firsts.lookup(kernel),
-        workgroups.get(&kernel.front().front()).subgroups,
+        workgroups.get(&kernel.front().front()).subgroups, registers,
         launches.lookup(kernel), chip, options);
     division.apply(kernel);
     if (options.producerWarp == Choice::On && !division.producer.isUsed)

@@ -288,6 +288,7 @@ LogicalResult Distribution::run() {
   finish();
   for (Operation *unit : graph.getUnits()) {
     unit->removeAttr(kPoolName);
+    unit->removeAttr(kTileKernelName);
     auto function = dyn_cast<FunctionOpInterface>(unit);
     for (unsigned number : llvm::seq(function ? function.getNumArguments() : 0))
       function.removeArgAttr(number, kSignatureLayoutName);

@@ -8,6 +8,17 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
+bool tile::containsOp(ArrayRef<Operation *> roots,
+                      function_ref<bool(Operation *)> matches) {
+  return llvm::any_of(roots, [&](Operation *root) {
+    return root
+        ->walk([&](Operation *op) {
+          return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
+        })
+        .wasInterrupted();
+  });
+}
+
 int64_t tile::pack(MutableArrayRef<Lifetime> all) {
   int64_t peak = 0;
   for (Lifetime &own : all) {

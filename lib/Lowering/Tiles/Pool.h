@@ -37,6 +37,10 @@ inline int64_t getNumber(Operation *op, StringRef name) {
   return op->getAttrOfType<IntegerAttr>(name).getInt();
 }
 
+/// Looks at the roots too.
+bool containsOp(ArrayRef<Operation *> roots,
+                function_ref<bool(Operation *)> matches);
+
 /// Memory that is in use from one position in a list of ops to another.
 struct Lifetime {
   /// What it is for.

@@ -18,19 +18,8 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
-static bool hasOp(ArrayRef<Operation *> units,
-                  function_ref<bool(Operation *)> matches) {
-  return llvm::any_of(units, [&](Operation *unit) {
-    return unit
-        ->walk([&](Operation *op) {
-          return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
-        })
-        .wasInterrupted();
-  });
-}
-
 static bool usesDynamicSharedMemory(ArrayRef<Operation *> units) {
-  return hasOp(units, [](Operation *op) {
+  return containsOp(units, [](Operation *op) {
     return llvm::any_of(op->getResults(), isDynamicSharedMemory);
   });
 }
@@ -45,7 +34,7 @@ static int64_t getReserve(ArrayRef<Operation *> units) {
              return effect.kind != Effect::Read;
            });
   };
-  return hasOp(units, runsOnce) ? kBytes : 0;
+  return containsOp(units, runsOnce) ? kBytes : 0;
 }
 
 namespace {

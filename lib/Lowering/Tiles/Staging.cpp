@@ -386,15 +386,15 @@ FailureOr<int64_t> Planner::plan(Region &region, int64_t room) {
     }
     if (!tiles.empty() && base + peak > room)
       return refuse(tiles, 1, room - base);
-    for (Operation *op : tiles.empty() ? ArrayRef<Operation *>() : during)
-      if (op->walk([&](CallOpInterface call) {
-              return WalkResult(failure(graph.getCallGraph().isRecursive(
-                  graph.getCallGraph().getCallee(call))));
-            }).wasInterrupted())
-        return emitError(tiles.front()->getLoc())
-               << "the tile of this '" << tiles.front()->getName()
-               << "' would stay in shared memory during a recursive call; make "
-                  "it after the call";
+    const CallGraph &calls = graph.getCallGraph();
+    if (!tiles.empty() && containsOp(during, [&](Operation *op) {
+          return isa<CallOpInterface>(op) &&
+                 calls.isRecursive(calls.getCallee(op));
+        }))
+      return emitError(tiles.front()->getLoc())
+             << "the tile of this '" << tiles.front()->getName()
+             << "' would stay in shared memory during a recursive call; make "
+                "it after the call";
     need = std::max(need, base + peak);
   }
   return need;

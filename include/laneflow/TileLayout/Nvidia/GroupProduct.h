@@ -36,6 +36,8 @@ struct GroupProduct {
   /// core (DeepSeek-V3 Technical Report, 3.3.2). So each contraction starts
   /// from zero, and its result is added in f32.
   bool addsOutside() const { return roles.types[0].isFloat(8); }
+  /// What ptxas wants each thread to have for one instruction.
+  int64_t getLeastRegisters() const;
   /// Such as `m64n128k16`.
   std::string getShape() const;
   ProductSummary summarize() const;
