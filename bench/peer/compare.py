@@ -1,7 +1,7 @@
-"""Prints what Laneflow and Triton make of the same kernels for sm_80. Nothing runs, so no GPU is needed.
+"""Prints what Laneflow and Triton make of the same kernels. Nothing runs, so no GPU is needed.
 
     micromamba create --prefix peer --channel conda-forge triton=3.6.0
-    peer/bin/python bench/peer/compare.py
+    peer/bin/python bench/peer/compare.py [sm_80|sm_90a]
 """
 
 import json
@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any, Union
 
 ROOT = Path(__file__).resolve().parents[2]
+TARGET = sys.argv[1] if len(sys.argv) > 1 else "sm_80"
+PRODUCTS = {"HMMA", "HGMMA"}
 TOOLS = Path(sys.prefix, "bin")
 os.environ.update(TRITON_PTXAS_PATH=str(TOOLS / "ptxas"), NVDISASM_PATH=str(TOOLS))
 
@@ -25,38 +27,43 @@ def run(*command: Union[str, Path]) -> str:
 def build_ours(name: str, ptx: Path) -> int:
     """Writes the PTX, and returns the bytes of shared memory."""
     laneflow, source = ROOT / "build/bin/laneflow", ROOT / f"test/Inputs/tiles/{name}.mlir"
-    run(laneflow, "compile", source, "--target=sm_80", "-o", ptx)
-    return int(json.loads(run(laneflow, "explain", source, "--target=sm_80", "--json"))["launches"][0]["shared_bytes"])
+    run(laneflow, "compile", source, "--target", TARGET, "-o", ptx)
+    report = json.loads(run(laneflow, "explain", source, "--target", TARGET, "--json"))
+    return int(report["launches"][0]["shared_bytes"])
 
 
-def build_theirs(kernel: Any, element: str, warps: int, ptx: Path) -> int:
+def build_theirs(kernel: Any, signature: list[str], warps: int, ptx: Path) -> int:
     """The same. Without the promise of alignment, Triton would use no cp.async."""
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource, compile
 
-    aligned = {(number,): [["tt.divisibility", 16]] for number in range(len(kernel.arg_names))}
-    types = {name: "i32" if name == "length" else f"*{element}" for name in kernel.arg_names}
+    types = dict(zip(kernel.arg_names, signature))
+    aligned = {(number,): [["tt.divisibility", 16]] for number, type in enumerate(signature) if "<" not in type}
     source = ASTSource(kernel, types, {}, aligned)
-    compiled = compile(source, GPUTarget("cuda", 80, 32), {"num_warps": warps, "num_stages": 3})
+    compiled = compile(source, GPUTarget("cuda", int(TARGET[3:5]), 32), {"num_warps": warps, "num_stages": 3})
     ptx.write_text(compiled.asm["ptx"])
     return int(compiled.metadata.shared)
 
 
 def find_main_loop(sass: str) -> list[str]:
-    """The opcodes that the longest backward branch over an mma spans, or else all but the padding."""
+    """The opcodes that the longest backward branch over an mma spans, or else all but the padding.
+
+    Behind the last exit lie the retries of waits, which branch back into the loop.
+    """
     code = [(int(place, 16), opcode, operands) for place, opcode, operands in
             re.findall(r"/\*(\w{4,})\*/\s+(?:@\S+\s+)?(\w+)(.*?);", sass)]
+    last = max(place for place, opcode, _ in code if opcode == "EXIT")
     spans = [[each for at, each, _ in code if int(operands.split()[-1], 16) <= at <= end]
-             for end, opcode, operands in code if opcode == "BRA"]
-    return max((span for span in spans if "HMMA" in span), key=len,
+             for end, opcode, operands in code if opcode == "BRA" and end < last]
+    return max((span for span in spans if PRODUCTS & set(span)), key=len,
                default=[opcode for _, opcode, _ in code if opcode != "NOP"])
 
 
 def describe(ptx: Path, shared: int) -> list[str]:
     cubin = ptx.with_suffix(".cubin")
-    log = run(TOOLS / "ptxas", "--verbose", "-arch=sm_80", ptx, "-o", cubin)
+    log = run(TOOLS / "ptxas", "--verbose", "-arch", TARGET, ptx, "-o", cubin)
     loop = find_main_loop(run(TOOLS / "cuobjdump", "--dump-sass", cubin))
-    products = loop.count("HMMA")
+    products = sum(map(loop.count, PRODUCTS))
     figures = [int(re.findall(pattern, log)[0]) for pattern in (r"Used (\d+) registers", r"(\d+) bytes spill stores")]
     figures += [shared, len(loop), products, loop.count("BAR"), loop.count("LDSM") + loop.count("LDS")]
     return [f"{figure:,}" for figure in figures] + [f"{len(loop) / products:.2f}" if products else ""]
@@ -70,10 +77,13 @@ def main() -> None:
         from kernels import KERNELS
 
         ptx = Path(folder, "kernel.ptx")
-        for kernel, element, warps in KERNELS:
-            name = kernel.__name__
-            print("|", " | ".join([name, "Laneflow", *describe(ptx, build_ours(name, ptx))]), "|")
-            print("|", " | ".join(["", "Triton", *describe(ptx, build_theirs(kernel, element, warps, ptx))]), "|")
+        for kernel, signature, warps in KERNELS:
+            name, _, manner = kernel.__name__.partition("_by_")
+            if not manner:
+                print("|", " | ".join([name, "Laneflow", *describe(ptx, build_ours(name, ptx))]), "|")
+            if not manner or TARGET == "sm_90a":
+                theirs = describe(ptx, build_theirs(kernel, signature, warps, ptx))
+                print("|", " | ".join(["", f"Triton {manner.upper()}".strip(), *theirs]), "|")
 
 
 if __name__ == "__main__":

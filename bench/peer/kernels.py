@@ -21,6 +21,14 @@ def gemm_f16(a: tl.tensor, b: tl.tensor, c: tl.tensor, length: tl.int32) -> None
     tl.store(c + rows * 256 + columns, sums.to(tl.float16))
 
 
+def gemm_f16_by_tma(a: tl.tensor, b: tl.tensor, c: tl.tensor, length: tl.int32) -> None:
+    row, column = tl.program_id(0) * 128, tl.program_id(1) * 128
+    sums = tl.zeros((128, 128), tl.float32)
+    for k in range(0, length, 64):
+        sums = tl.dot(a.load([row, k]), b.load([k, column]), sums)
+    c.store([row, column], sums.to(tl.float16))
+
+
 def attention(q: tl.tensor, k: tl.tensor, v: tl.tensor, o: tl.tensor) -> None:
     side = tl.arange(0, 64)
     own = (tl.program_id(0) * 128 + tl.arange(0, 128))[:, None] * 64 + side[None, :]
@@ -54,10 +62,11 @@ def transpose(x: tl.tensor, y: tl.tensor) -> None:
     tl.store(y + columns[:, None] * 128 + rows[None, :], tl.trans(tile))
 
 
-# Each with its element type and its warps.
+# Each with the types of its parameters, and its warps.
 KERNELS = [
-    (triton.jit(gemm_f16), "fp16", 4),
-    (triton.jit(attention), "fp16", 8),
-    (triton.jit(softmax), "fp32", 4),
-    (triton.jit(transpose), "fp16", 4),
+    (triton.jit(gemm_f16), ["*fp16"] * 3 + ["i32"], 4),
+    (triton.jit(gemm_f16_by_tma), [f"tensordesc<fp16[{box}]>" for box in ("128,64", "64,128", "128,128")] + ["i32"], 4),
+    (triton.jit(attention), ["*fp16"] * 4, 8),
+    (triton.jit(softmax), ["*fp32"] * 2, 4),
+    (triton.jit(transpose), ["*fp16"] * 2, 4),
 ]

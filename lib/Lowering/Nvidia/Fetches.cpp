@@ -205,9 +205,20 @@ void NvidiaDistribution::lookAhead(scf::ForOp loop, Value base, Index distance,
          [&] { body(b.convert(position, base.getType())); });
 }
 
+/// The stages hide the latency already, so copies of the body only cost time to
+/// compile and to fetch.
+void NvidiaDistribution::keepRolled(scf::ForOp loop) {
+  auto never = LLVM::LoopUnrollAttr::get(b.getContext(), b.getBoolAttr(true),
+                                         {}, {}, {}, {}, {}, {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       b.getContext(), {}, {}, {}, never, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
 Index NvidiaDistribution::startPipeline(scf::ForOp loop) {
   if (auto known = stages.find(loop); known != stages.end())
     return known->second;
+  keepRolled(loop);
   SmallVector<Transfer, 2> transfers = getPipeline(loop);
   int64_t count = getNumber(loop, kStagesName),
           bytes = getNumber(transfers.front().op, kStageBytesName);

@@ -26,6 +26,12 @@ private:
     Value stage, parity;
   };
 
+  /// What a cursor held.
+  struct Turn {
+    Index stage;
+    Value parity;
+  };
+
   /// The stages that some reads take turns at, or their only one.
   struct Ring {
     SmallVector<TensorTile, 2> tiles;
@@ -68,14 +74,14 @@ private:
   void addRing(Operation *head);
   void initBarriers(const Ring &ring);
   Value getBarrier(const Ring &ring, Index stage, bool isEmpty);
-  std::pair<Index, Value> advance(const Ring &ring, Cursor cursor);
+  Turn advance(const Ring &ring, Cursor cursor);
   void wait(Value barrier, Value parity);
-  /// Fills the next stage. Unless `isAlone`, all warps come here and the first
-  /// does it.
+  /// Fills the next stage, which the caller may know to be `freed`. Unless
+  /// `isAlone`, all warps come here and the first does it.
   void request(const Ring &ring, Resolver resolve, bool waits,
-               bool isAlone = false);
+               bool isAlone = false, std::optional<Turn> freed = {});
   void prime(const Ring &ring, Operation *from);
-  void release(const Ring &ring);
+  Turn release(const Ring &ring);
   void fetchGroup(ArrayRef<Transfer> group) override;
   LogicalResult visitRing(const Ring &ring);
 

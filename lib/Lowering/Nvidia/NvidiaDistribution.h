@@ -52,6 +52,7 @@ protected:
   /// A staged read outside a pipeline, and those that are fetched with it.
   static SmallVector<Transfer, 2> getGroup(Operation *first);
   static SmallVector<Transfer, 2> getPipeline(scf::ForOp loop);
+  void keepRolled(scf::ForOp loop);
   /// Brings the tiles to their places, for all threads to read.
   virtual void fetchGroup(ArrayRef<Transfer> group);
   /// Copies the tiles of some reads to their places, `stage` bytes further on.

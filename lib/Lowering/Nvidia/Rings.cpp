@@ -89,8 +89,8 @@ void HopperDistribution::initBarriers(const Ring &ring) {
 }
 
 /// Returns where the cursor was.
-std::pair<Index, Value> HopperDistribution::advance(const Ring &ring,
-                                                    Cursor cursor) {
+HopperDistribution::Turn HopperDistribution::advance(const Ring &ring,
+                                                     Cursor cursor) {
   Value stage = memref::LoadOp::create(b, cursor.stage),
         parity = memref::LoadOp::create(b, cursor.parity),
         one = b.integer(1, 32), next = arith::AddIOp::create(b, stage, one),
@@ -118,10 +118,12 @@ void HopperDistribution::wait(Value barrier, Value parity) {
 /// In the first round, the wait is for the phase before the first, which counts
 /// as over.
 void HopperDistribution::request(const Ring &ring, Resolver resolve, bool waits,
-                                 bool isAlone) {
-  std::pair<Index, Value> next = advance(ring, ring.filled);
+                                 bool isAlone, std::optional<Turn> freed) {
+  Turn last = advance(ring, ring.filled);
+  last.parity = arith::XOrIOp::create(b, last.parity, b.integer(1, 32));
+  last = freed.value_or(last);
   auto issue = [&] {
-    Value full = getBarrier(ring, next.first, /*isEmpty=*/false);
+    Value full = getBarrier(ring, last.stage, /*isEmpty=*/false);
     int64_t bytes = llvm::sum_of(
         llvm::map_range(ring.tiles, std::mem_fn(&TensorTile::getBytes)));
     NVVM::MBarrierArriveExpectTxOp::create(
@@ -131,7 +133,7 @@ void HopperDistribution::request(const Ring &ring, Resolver resolve, bool waits,
       Operation *op = tile.transfer.op;
       Index start = b.add(
           getPool(),
-          b.mul(next.first, ring.loop ? getNumber(op, kStageBytesName) : 0));
+          b.mul(last.stage, ring.loop ? getNumber(op, kStageBytesName) : 0));
       Value both = op->hasAttr(kMulticastName) ? b.integer(0b11, 16) : Value();
       tile.forEachBox(
           b, resolve, setups.back().rank,
@@ -149,10 +151,8 @@ void HopperDistribution::request(const Ring &ring, Resolver resolve, bool waits,
     }
   };
   auto inWarp = [&] {
-    if (waits) {
-      Value empty = getBarrier(ring, next.first, /*isEmpty=*/true);
-      wait(empty, arith::XOrIOp::create(b, next.second, b.integer(1, 32)));
-    }
+    if (waits)
+      wait(getBarrier(ring, last.stage, /*isEmpty=*/true), last.parity);
     inOneLane(issue);
   };
   if (isAlone)
@@ -180,15 +180,15 @@ void HopperDistribution::prime(const Ring &ring, Operation *from) {
 
 /// wgmma is done with a stage once it is waited for. What the lanes read
 /// themselves must be ordered before the arrival, and before TMA.
-void HopperDistribution::release(const Ring &ring) {
+HopperDistribution::Turn HopperDistribution::release(const Ring &ring) {
   if (!llvm::all_of(ring.tiles, [&](const TensorTile &tile) {
         return getLayout(tile.transfer.op.getVector()).isShared();
       })) {
     fenceProxies(/*isSharedOnly=*/true);
     NVVM::SyncWarpOp::create(b, b.integer(-1, 32));
   }
-  Value empty =
-      getBarrier(ring, advance(ring, ring.freed).first, /*isEmpty=*/true);
+  Turn turn = advance(ring, ring.freed);
+  Value empty = getBarrier(ring, turn.stage, /*isEmpty=*/true);
   inOneLane([&] {
     NVVM::MBarrierArriveOp::create(b, Type(), empty, Value());
     if (!isShared(ring.tiles))
@@ -198,6 +198,7 @@ void HopperDistribution::release(const Ring &ring) {
         b.convert(b.sub(1, setups.back().rank), b.getI32Type()));
     NVVM::MBarrierArriveOp::create(b, Type(), other, Value());
   });
+  return turn;
 }
 
 void HopperDistribution::fetchGroup(ArrayRef<Transfer> group) {
@@ -214,7 +215,7 @@ void HopperDistribution::fetchGroup(ArrayRef<Transfer> group) {
       [&](Value value) { return Prediction(first).compute(b, value, known); },
       /*waits=*/false);
   Value full = getBarrier(ring, b.constant(0), /*isEmpty=*/false);
-  wait(full, advance(ring, ring.used).second);
+  wait(full, advance(ring, ring.used).parity);
 }
 
 LogicalResult HopperDistribution::visitRing(const Ring &ring) {
@@ -222,6 +223,7 @@ LogicalResult HopperDistribution::visitRing(const Ring &ring) {
   workgroup = &workgroups.get(ring.tiles.front().transfer.op);
   bool isEarly = loop->hasAttr(kEarlyName), lags = loop->hasAttr(kInFlightName),
        hasProducer = isEarly && setups.back().roles;
+  keepRolled(loop);
   b.setLoc(loop.getLoc());
   b.setInsertionPoint(loop);
   if (!isEarly) {
@@ -250,7 +252,7 @@ LogicalResult HopperDistribution::visitRing(const Ring &ring) {
                                           loop.getLowerBound());
     }
     b.when(hasFinished, [&] {
-      release(ring);
+      Turn freed = release(ring);
       if (hasProducer)
         return;
       lookAhead(loop, index, b.constant(ring.stages - lags), nullptr,
@@ -262,7 +264,7 @@ LogicalResult HopperDistribution::visitRing(const Ring &ring) {
                       [&](Value value) {
                         return Prediction(loop).compute(b, value, known);
                       },
-                      /*waits=*/true);
+                      /*waits=*/true, /*isAlone=*/false, freed);
                 });
     });
   }

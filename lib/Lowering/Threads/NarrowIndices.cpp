@@ -26,11 +26,15 @@ void laneflow::narrowIndices(Operation *module) {
   SmallVector<Operation *> narrow;
   module->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto loop = dyn_cast<scf::ForOp>(op);
-        loop && fits(loop.getLowerBound()) && fits(loop.getUpperBound()))
+        loop && fits(loop.getLowerBound()) && fits(loop.getUpperBound())) {
+      APInt end = getRange(loop.getUpperBound()).umax();
       ranges.try_emplace(
           loop.getInductionVar(),
-          ConstantIntRanges::fromUnsigned(
-              APInt::getZero(64), getRange(loop.getUpperBound()).umax()));
+          ConstantIntRanges::fromUnsigned(APInt::getZero(64), end));
+      if (fits(loop.getStep()) &&
+          (end + getRange(loop.getStep()).umax()).isIntN(31))
+        narrow.push_back(loop);
+    }
     auto rule = dyn_cast<InferIntRangeInterface>(op);
     if (!rule || op->getNumRegions() != 0 ||
         !llvm::all_of(op->getOperandTypes(), isIndex) ||
@@ -53,12 +57,14 @@ void laneflow::narrowIndices(Operation *module) {
 
   for (Operation *op : narrow) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
-    for (OpOperand &operand : op->getOpOperands())
+    auto loop = dyn_cast<scf::ForOp>(op);
+    for (OpOperand &operand : op->getOpOperands().take_front(
+             loop ? loop.getNumControlOperands() : op->getNumOperands()))
       operand.set(
           arith::IndexCastUIOp::create(b, b.getI32Type(), operand.get()));
-    Value result = op->getResult(0);
+    Value result = loop ? loop.getInductionVar() : op->getResult(0);
     result.setType(b.getI32Type());
-    b.setInsertionPointAfter(op);
+    b.setInsertionPointAfterValue(result);
     auto wide = arith::IndexCastUIOp::create(b, b.getIndexType(), result);
     result.replaceAllUsesExcept(wide, wide);
   }
