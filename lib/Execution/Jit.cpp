@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -94,6 +95,15 @@ static LogicalResult checkCallees(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
+/// This CPU without VCVTNEPS2BF16, which takes subnormal numbers for zero
+/// (Intel SDM, volume 2).
+static std::unique_ptr<llvm::TargetMachine> getExactHost() {
+  auto host = llvm::cantFail(llvm::orc::JITTargetMachineBuilder::detectHost());
+  if (host.getTargetTriple().isX86())
+    host.addFeatures({"-avx512bf16", "-avxneconvert"});
+  return llvm::cantFail(host.createTargetMachine());
+}
+
 std::unique_ptr<ExecutionEngine>
 laneflow::compileForHost(ModuleOp module, bool optimize,
                          ArrayRef<std::string> libraries) {
@@ -119,7 +129,7 @@ laneflow::compileForHost(ModuleOp module, bool optimize,
       optimize ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None;
   options.enableGDBNotificationListener =
       options.enablePerfNotificationListener = false;
-  auto engine = ExecutionEngine::create(module, options);
+  auto engine = ExecutionEngine::create(module, options, getExactHost());
   if (!engine) {
     emitError(module.getLoc())
         << "cannot compile for the host: " << toString(engine.takeError());
