@@ -88,6 +88,13 @@ static FailureOr<std::string> runTrial(Program &lowered, Program &reference,
 FailureOr<CheckResult>
 laneflow::check(ModuleOp source, Program &lowered, Program &reference,
                 uint64_t seed, std::optional<ArrayRef<Array>> arguments) {
+  return check(source, lowered, reference, InputOptions{seed}, arguments);
+}
+
+FailureOr<CheckResult>
+laneflow::check(ModuleOp source, Program &lowered, Program &reference,
+                const InputOptions &options,
+                std::optional<ArrayRef<Array>> arguments) {
   FunctionType type = reference.getType();
   if (lowered.getType() != type)
     return emitError(source.getLoc())
@@ -103,7 +110,7 @@ laneflow::check(ModuleOp source, Program &lowered, Program &reference,
        ++trial) {
     llvm::Expected<std::vector<Array>> inputs =
         arguments ? std::vector<Array>()
-                  : makeInputs(source, type, seed, trial);
+                  : makeInputs(source, type, options, trial);
     if (!inputs)
       return emitError(source.getLoc()) << toString(inputs.takeError());
     FailureOr<std::string> mismatch =
@@ -112,8 +119,13 @@ laneflow::check(ModuleOp source, Program &lowered, Program &reference,
       return failure();
     result.mismatch = *mismatch;
     Simulator *simulator = lowered.getSimulator();
-    if (simulator && trial == 0)
+    if (trial == 0)
+      result.hostBytes = lowered.getHostBytes();
+    if (simulator && trial == 0) {
       result.launches = simulator->takeLaunches();
+      result.transferBytes = simulator->takeTransferBytes();
+      result.isSimulated = true;
+    }
     if (simulator && simulator->sawUndefinedBehaviour() &&
         result.mismatch.empty())
       result.mismatch = "the values agree, but hardware need not give them, as "

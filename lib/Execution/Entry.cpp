@@ -1,10 +1,13 @@
 //===- Entry.cpp - The function that a run calls --------------------------===//
 
 #include "Entry.h"
+#include "Threads/Extents.h"
 #include "laneflow/Dataflow/CallGraph.h"
 #include "laneflow/Lowering/Host.h"
 #include "laneflow/Target/XeInstructions.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -98,6 +101,39 @@ laneflow::prepareEntry(ModuleOp module, const ExecutionOptions &options) {
       failed(addLauncher(*kernel, kLauncherName, options.grid)))
     return failure();
   return module.lookupSymbol<func::FuncOp>(kLauncherName);
+}
+
+static Index countBytes(IndexBuilder &b, Operation *op, Value memref) {
+  Index elements = b.constant(1);
+  if (isa<memref::CopyOp, linalg::LinalgOp>(op))
+    for (OpFoldResult size : memref::getMixedSizes(b, b.getLoc(), memref))
+      elements = b.mul(elements, size);
+  Type element = getElementTypeOrSelf(memref);
+  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
+                                      llvm::to_vector(op->getResultTypes())))
+    if (auto vector = dyn_cast<VectorType>(type);
+        vector && vector.getElementType() == element)
+      elements = b.constant(vector.getNumElements());
+  return b.mul(elements, getElementBytes(op, element));
+}
+
+void laneflow::countHostBytes(ModuleOp module, int64_t *counter) {
+  for (auto function : module.getOps<func::FuncOp>()) {
+    function.walk([&](Operation *op) {
+      for (Value memref : getTouchedArrays(op)) {
+        IndexBuilder b(op->getLoc(), op);
+        Value address = LLVM::IntToPtrOp::create(
+            b, LLVM::LLVMPointerType::get(b.getContext()),
+            b.integer(llvm::bit_cast<int64_t>(counter), 64));
+        Value bytes = b.convert(countBytes(b, op, memref), b.getI64Type());
+        LLVM::StoreOp::create(
+            b,
+            LLVM::AddOp::create(
+                b, LLVM::LoadOp::create(b, b.getI64Type(), address), bytes),
+            address);
+      }
+    });
+  }
 }
 
 void laneflow::addAdapter(func::FuncOp entry) {

@@ -22,6 +22,9 @@ inline constexpr StringLiteral kAdapterName = "_mlir_ciface_laneflow.main";
 /// result.
 void addAdapter(func::FuncOp entry);
 
+/// Makes host code add to `counter` the bytes of arrays that it touches.
+void countHostBytes(ModuleOp module, int64_t *counter);
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_LIB_EXECUTION_ENTRY_H

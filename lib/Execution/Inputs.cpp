@@ -25,6 +25,12 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module,
                                                         FunctionType type,
                                                         uint64_t seed,
                                                         unsigned trial) {
+  return makeInputs(module, type, InputOptions{seed}, trial);
+}
+
+llvm::Expected<std::vector<Array>>
+laneflow::makeInputs(ModuleOp module, FunctionType type,
+                     const InputOptions &options, unsigned trial) {
   std::vector<Array> arrays;
   // A size or an index that is in range for every array.
   std::optional<int64_t> smallest;
@@ -54,7 +60,7 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module,
       divides |= !op->getOperand(1).getDefiningOp<ConstantOp>();
   });
 
-  std::mt19937_64 random(seed);
+  std::mt19937_64 random(options.seed);
   int64_t range = smallest.value_or(4);
   for (const Array &array : arrays) {
     Type element = array.getPartType();
@@ -70,14 +76,21 @@ llvm::Expected<std::vector<Array>> laneflow::makeInputs(ModuleOp module,
         real && APFloat::semanticsHasSignedRepr(real.getFloatSemantics());
     array.forEachPart([&](char *address) {
       auto draw = [&](int64_t count) { return int64_t(random() % count); };
+      auto drawInRange = [&] {
+        auto [low, high] = *options.range;
+        return low + (high - low) * double(draw(steps + 1)) / double(steps);
+      };
+      if (real && options.range)
+        return array.setReal(address, drawInRange());
       if (real) {
         int64_t step = hasSign ? draw(2 * steps + 1) - steps : draw(steps) + 1;
         return array.setReal(address, scale * double(step) / double(steps));
       }
-      int64_t value = bits == 1                  ? draw(2)
-                      : !isIndex                 ? draw(2001) - 1000
-                      : array.getShape().empty() ? range
-                                                 : draw(range);
+      int64_t value = bits == 1                   ? draw(2)
+                      : !isIndex && options.range ? std::llround(drawInRange())
+                      : !isIndex                  ? draw(2001) - 1000
+                      : array.getShape().empty()  ? range
+                                                  : draw(range);
       // Dividing the least value by -1 is as undefined as dividing by zero.
       unsigned low = std::min(bits, 8U);
       if (divides && bits > 1 &&

@@ -33,6 +33,8 @@ static const llvm::StringMap<void *> &getProvided() {
       {"__truncdfbf2", reinterpret_cast<void *>(roundToBF16<double>)},
       LANEFLOW_PROVIDE(laneflowReserve),
       LANEFLOW_PROVIDE(laneflowReserveAligned),
+      LANEFLOW_PROVIDE(laneflowReserveConstant),
+      LANEFLOW_PROVIDE(laneflowMapConstant),
       LANEFLOW_PROVIDE(laneflowMap),
       LANEFLOW_PROVIDE(laneflowReserveOnHost),
       LANEFLOW_PROVIDE(laneflowMapOnHost),

@@ -136,6 +136,8 @@ std::unique_ptr<Program> Program::build(ModuleOp source,
   program->results.assign(entry.getResultTypes().begin(),
                           entry.getResultTypes().end());
   stageBuffers(*module);
+  if (!isReference)
+    countHostBytes(*module, program->hostBytes.get());
   addAdapter(entry);
 
   auto buildDevice = [&](OpPassManager &pm) {
@@ -192,6 +194,7 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
   auto packed = llvm::map_to_vector(
       pointers, [](int64_t *&each) { return static_cast<void *>(&each); });
 
+  *hostBytes = 0;
   runtime::useDevice(device.get());
   entry(packed.data());
   runtime::useDevice(nullptr);

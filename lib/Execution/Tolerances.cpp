@@ -2,7 +2,7 @@
 //
 // Values, ops and buffers are the nodes of one graph, along whose edges a
 // tolerance spreads, whatever the order in which ops run. Tolerances only grow,
-// and there is one for each type, so that converges.
+// and there is one for each op, so that converges.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,6 +11,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -58,6 +59,16 @@ static bool rounds(Operation *op) {
              vector::ContractionOp, vector::FMAOp, vector::MultiDimReductionOp,
              vector::OuterProductOp, vector::ReductionOp, vector::ScanOp,
              xegpu::AtomicRMWOp, xegpu::DpasOp>(op);
+}
+
+/// The terms of each result, where 1,024 stands for a dynamic size.
+static double countTerms(linalg::LinalgOp op) {
+  double terms = 1;
+  for (auto [size, iterator] :
+       llvm::zip(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
+    if (linalg::isReductionIterator(iterator))
+      terms *= double(ShapedType::isStatic(size) ? size : 1024);
+  return terms;
 }
 
 namespace {
@@ -218,6 +229,17 @@ Derivation::Derivation(Operation *root, bool allowTF32)
     for (Type type : isa<linalg::SoftmaxOp>(op) ? TypeRange(op->getOperands())
                                                 : TypeRange(op->getResults()))
       spread(op, getTolerance(type));
+    // The reference rounds a narrow sum after each term, and the errors add up
+    // as in a random walk.
+    auto linalg = dyn_cast<linalg::LinalgOp>(op->getParentOp());
+    if (linalg && isa<arith::AddFOp>(op) &&
+        linalg.getNumReductionLoops() != 0) {
+      Type type = op->getResult(0).getType();
+      if (type.isF32() && allowTF32)
+        spread(op, getTolerance(Builder(op).getTF32Type()));
+      if (getFloatType(type).getWidth() == 16)
+        spread(op, getTolerance(type) * std::sqrt(countTerms(linalg) / 16));
+    }
     if (auto product = dyn_cast<vector::ContractionOp>(op)) {
       Type factor = product.getLhsType().getElementType();
       if (factor.isTF32() || (factor.isF32() && allowTF32))

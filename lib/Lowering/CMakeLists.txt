@@ -16,7 +16,25 @@ laneflow_library(Lowering
   Host/RuntimeCalls.cpp
   Host/StageBuffers.cpp
   Host/StagingPlan.cpp
+  Linalg/Axes.cpp
+  Linalg/Combiners.cpp
+  Linalg/EmitAccesses.cpp
+  Linalg/EmitReductions.cpp
+  Linalg/Emitter.cpp
   Linalg/ExposeLoops.cpp
+  Linalg/Formula.cpp
+  Linalg/FuseLinalg.cpp
+  Linalg/Groups.cpp
+  Linalg/KeepOnDevice.cpp
+  Linalg/KernelSet.cpp
+  Linalg/Normalize.cpp
+  Linalg/Reads.cpp
+  Linalg/Rewrites.cpp
+  Linalg/RowLoops.cpp
+  Linalg/Schedule.cpp
+  Linalg/Sizes.cpp
+  Linalg/Spans.cpp
+  Linalg/Translation.cpp
   Loops/LoopsToLaunch.cpp
   Loops/Partials.cpp
   Nvidia/Division.cpp

@@ -21,6 +21,9 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
                                             : "nvidia"};
   pm.addPass(createSetTarget(target));
   pm.addPass(createCopyToTma({options.stages}, options.findings));
+  if (!options.noFuse && options.policy == loops::Policy::Coalesce)
+    pm.addPass(createFuseLinalg({"", options.reassociate, options.tileSizes},
+                                options.findings));
   pm.addPass(createExposeLoops());
   MapLoopsOptions mapping{options.policy, "", options.reassociate};
   mapping.allLoops = true;
@@ -28,6 +31,7 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   pm.addPass(createLoopsToLaunch());
   pm.addPass(createGpuLaunchSinkIndexComputationsPass());
   pm.addPass(createGpuKernelOutliningPass());
+  pm.addPass(createKeepOnDevice());
   if (options.mergeModules)
     pm.addPass(createMergeGPUModules());
   pm.addPass(createSetTarget(target));
@@ -56,8 +60,13 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<loops::Policy> policy{
       *this, "policy", llvm::cl::desc("As for laneflow-map-loops"),
       llvm::cl::init(loops::Policy::Coalesce), loops::getPolicyValues()};
-  Option<bool> reassociate{*this, "reassociate",
-                           llvm::cl::desc("As for laneflow-map-loops")};
+  Option<bool> reassociate{
+      *this, "reassociate",
+      llvm::cl::desc("As for laneflow-map-loops and laneflow-fuse-linalg")};
+  Option<bool> noFuse{*this, "no-fuse",
+                      llvm::cl::desc("Map each linalg op as a loop nest")};
+  ListOption<int64_t> tileSizes{*this, "tile-sizes",
+                                llvm::cl::desc("As for laneflow-fuse-linalg")};
   Option<unsigned> stages{
       *this, "stages",
       llvm::cl::desc("As for laneflow-copy-to-tma and laneflow-stage-tiles")};
@@ -88,6 +97,9 @@ static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
         lowering.noTma = options.noTma;
         lowering.producerWarp = options.producerWarp;
         lowering.clusters = options.clusters;
+        lowering.noFuse = options.noFuse;
+        lowering.tileSizes.assign(options.tileSizes.begin(),
+                                  options.tileSizes.end());
         buildInferencePipeline(pm, lowering);
         buildDevicePipeline(pm);
         if (options.format != "none")

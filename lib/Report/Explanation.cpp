@@ -137,6 +137,7 @@ llvm::json::Object Explanation::toJson() const {
                             {"conversion", "conversions"},
                             {"repeat", "repeats"},
                             {"product", "products"},
+                            {"fusion", "fusions"},
                             {"pipeline", "pipelines"},
                             {"nest", "nests"},
                             {"dimension", "dimensions"},

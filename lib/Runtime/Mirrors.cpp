@@ -52,7 +52,7 @@ bool Mirrors::suits(const char *home, size_t bytes, size_t shift) const {
   return isHomeAligned ? isAlike : isAligned;
 }
 
-void Mirrors::fill(char *home, Mirror &mirror) {
+void Mirrors::fill(char *home, Mirror &mirror, bool copies) {
   for (mirror.shift = 0; !suits(home, mirror.bytes, mirror.shift);)
     if (++mirror.shift == kMaxAlignment)
       return fail("buffers overlap at a distance that leaves one of them less "
@@ -66,7 +66,8 @@ void Mirrors::fill(char *home, Mirror &mirror) {
   if (!mirror.allocation)
     return fail("cannot allocate " + std::to_string(bytes) +
                 " bytes for a copy of a buffer");
-  device.copy(mirror.allocation + mirror.shift, home, mirror.bytes);
+  if (copies)
+    device.copy(mirror.allocation + mirror.shift, home, mirror.bytes);
 }
 
 /// What a kernel may write it need not write, so the host's pages may be
@@ -102,7 +103,7 @@ void Mirrors::discard(Mirror &mirror) {
     device.release(allocation);
 }
 
-char *Mirrors::map(char *home, bool isWritten) {
+char *Mirrors::map(char *home, int64_t use) {
   isMapping = true;
   auto range = findFirstFrom(home);
   // Only an empty buffer has no range, and nothing touches that.
@@ -114,10 +115,10 @@ char *Mirrors::map(char *home, bool isWritten) {
     discard(mirror);
   }
   if (!mirror.allocation)
-    fill(begin, mirror);
+    fill(begin, mirror, /*copies=*/use != kLaneflowFill);
   if (!mirror.allocation)
     return nullptr;
-  mirror.isNewer |= isWritten;
+  mirror.isNewer |= use != kLaneflowRead;
   return mirror.allocation + mirror.shift + (home - begin);
 }
 

@@ -22,7 +22,7 @@ public:
     demands.push_back({home, alignment});
   }
   /// The mirror's address of a byte in a reserved range.
-  char *map(char *home, bool isWritten);
+  char *map(char *home, int64_t use);
   /// Brings the home up to date, unless it is about to be freed, and unless it
   /// is only read, forgets the mirrors.
   void release(char *home, size_t bytes, int64_t use);
@@ -46,7 +46,7 @@ private:
 
   Ranges::iterator findFirstFrom(char *home);
   bool suits(const char *home, size_t bytes, size_t shift) const;
-  void fill(char *home, Mirror &mirror);
+  void fill(char *home, Mirror &mirror, bool copies);
   void writeBack(char *home, Mirror &mirror);
   void discard(Mirror &mirror);
 

@@ -33,7 +33,11 @@ void *mgpuModuleLoadJIT(const char *text, int) {
   return mgpuModuleLoad(text, std::strlen(text));
 }
 
-void mgpuModuleUnload(void *module) { delete static_cast<Module *>(module); }
+void mgpuModuleUnload(void *module) {
+  for (auto &[device, session] : getState().sessions)
+    session.constants.release(nullptr, 0, kLaneflowFree);
+  delete static_cast<Module *>(module);
+}
 
 void *mgpuModuleGetFunction(void *handle, const char *name) {
   auto *module = static_cast<Module *>(handle);

@@ -57,6 +57,7 @@ void runtime::useDevice(Device *device) {
   State &state = getState();
   for (auto &[old, session] : state.sessions) {
     session.release(nullptr, 0, kLaneflowFree);
+    session.constants.release(nullptr, 0, kLaneflowFree);
     for (auto [memory, bytes] : session.allocations)
       old->release(memory);
   }

@@ -14,7 +14,8 @@ namespace mlir::laneflow::runtime {
 struct Session {
   explicit Session(Device &device)
       : device(device), onDevice(device, Mirrors::Side::Device),
-        onHost(device, Mirrors::Side::Host) {}
+        onHost(device, Mirrors::Side::Host),
+        constants(device, Mirrors::Side::Device) {}
 
   bool hasAllocated(char *address) const;
   bool isDeviceMemory(char *address) const {
@@ -26,7 +27,7 @@ struct Session {
   }
 
   Device &device;
-  Mirrors onDevice, onHost;
+  Mirrors onDevice, onHost, constants;
   std::map<char *, size_t> allocations;
   /// By their encoding, so that a program which runs again reuses them.
   std::map<std::string, void *> tensorMaps;

@@ -26,6 +26,17 @@ void laneflowReserveAligned(void *pointer, int64_t begin, int64_t end,
   session->onDevice.align(base, alignment);
 }
 
+void laneflowReserveConstant(void *pointer, int64_t begin, int64_t end,
+                             int64_t alignment) {
+  auto *base = static_cast<char *>(pointer);
+  Session *session = getSession();
+  if (!session || begin == end)
+    return;
+  begin = std::min<int64_t>(begin, 0);
+  session->constants.reserve(base + begin, std::max<int64_t>(end, 1) - begin);
+  session->constants.align(base, alignment);
+}
+
 void laneflowReserve(void *host, int64_t bytes) {
   laneflowReserveAligned(host, 0, bytes, 1);
 }
@@ -35,6 +46,13 @@ void *laneflowMap(void *host, int64_t isWritten) {
   if (!session || session->isDeviceMemory(static_cast<char *>(host)))
     return host;
   return session->onDevice.map(static_cast<char *>(host), isWritten);
+}
+
+void *laneflowMapConstant(void *host) {
+  Session *session = getSession();
+  return session
+             ? session->constants.map(static_cast<char *>(host), kLaneflowRead)
+             : host;
 }
 
 /// A call that has met no device yet has no device memory to touch.

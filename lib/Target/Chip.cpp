@@ -44,7 +44,8 @@ static constexpr Chip nvidia(StringLiteral name, int64_t cores, bool hasTma,
           blockKiB * kKiB,
           16,
           hasTma,
-          hasWgmma};
+          hasWgmma,
+          128};
 }
 
 static constexpr std::array kChips = {

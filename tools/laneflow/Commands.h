@@ -3,7 +3,7 @@
 #ifndef LANEFLOW_TOOLS_LANEFLOW_COMMANDS_H
 #define LANEFLOW_TOOLS_LANEFLOW_COMMANDS_H
 
-#include "laneflow/Execution/Program.h"
+#include "laneflow/Execution/Check.h"
 #include "laneflow/Report/SourceText.h"
 
 namespace mlir::laneflow::driver {
@@ -35,7 +35,7 @@ struct CallOptions {
 
 /// Compares `lowered`, which is usually `source` itself, with the source.
 LogicalResult check(ModuleOp source, ModuleOp lowered, CallOptions options,
-                    uint64_t seed, bool json);
+                    const InputOptions &inputs, bool json);
 LogicalResult run(ModuleOp module, CallOptions options, StringRef folder);
 
 } // namespace mlir::laneflow::driver

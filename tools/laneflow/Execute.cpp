@@ -63,7 +63,9 @@ static void printJson(const CheckResult &result) {
                            {"counts", std::move(counts)}});
   }
   llvm::json::Object all{{"match", result.mismatch.empty()},
-                         {"launches", std::move(launches)}};
+                         {"launches", std::move(launches)},
+                         {"host_bytes", result.hostBytes},
+                         {"transfer_bytes", result.transferBytes}};
   if (!result.mismatch.empty())
     all["mismatch"] = result.mismatch;
   llvm::outs() << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(all)));
@@ -79,12 +81,18 @@ static void printText(const CheckResult &result) {
         llvm::outs() << ", " << name << " " << count;
     llvm::outs() << "\n";
   }
+  if (result.isSimulated && result.launches.empty())
+    llvm::outs() << "nothing ran on the device\n";
+  if (result.hostBytes != 0)
+    llvm::outs() << "host code touched " << result.hostBytes
+                 << " bytes of arrays\n";
   if (result.mismatch.empty())
     llvm::outs() << "match\n";
 }
 
 LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
-                            CallOptions options, uint64_t seed, bool json) {
+                            CallOptions options, const InputOptions &inputs,
+                            bool json) {
   Heartbeat heartbeat;
   options.execution.heartbeat = &heartbeat;
   std::unique_ptr<Program> program = Program::lower(lowered, options.execution);
@@ -99,7 +107,7 @@ LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
 
   FailureOr<CheckResult> result = [&] {
     Watchdog watchdog(heartbeat, options.timeout);
-    return laneflow::check(source, *program, *reference, seed, arguments);
+    return laneflow::check(source, *program, *reference, inputs, arguments);
   }();
   (json ? printJson
         : printText)(result.value_or(CheckResult{"the program faulted"}));

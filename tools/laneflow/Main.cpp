@@ -46,7 +46,13 @@ struct CommandLine {
           "Buffers for a load in a loop; by default up to 3, or 8 for wgmma")};
   cl::opt<bool> reassociate{
       "reassociate", cl::sub(all),
-      cl::desc("Let sequential float reductions change their order")};
+      cl::desc("Let sequential float reductions change their order, and a "
+               "softmax keep a running maximum")};
+  cl::opt<bool> noFuse{"no-fuse", cl::sub(all),
+                       cl::desc("Give each linalg op a launch of its own")};
+  cl::list<int64_t> tileSizes{
+      "tile-sizes", cl::sub(all), cl::CommaSeparated, cl::value_desc("M,N,K"),
+      cl::desc("The tile of each linalg contraction; by default it is chosen")};
   cl::opt<bool> allowTF32{
       "allow-tf32", cl::sub(all),
       cl::desc("Let contractions round f32 operands to tf32")};
@@ -107,6 +113,9 @@ struct CommandLine {
 
   cl::opt<uint64_t> seed{"seed", cl::sub(check), cl::init(1),
                          cl::desc("The seed of the inputs")};
+  cl::list<double> range{
+      "range", cl::sub(check), cl::CommaSeparated, cl::value_desc("LOW,HIGH"),
+      cl::desc("The range of the inputs; by default -1,1 for floats")};
   cl::opt<std::string> lowered{
       "lowered", cl::sub(check), cl::value_desc("file.mlir"),
       cl::desc("Lower this transformed copy of the source in its place")};
@@ -139,6 +148,16 @@ static LogicalResult checkUsage(const CommandLine &options) {
                                   output))
       return fail("'" + output +
                   "' is the input, and would be replaced; name another output");
+  if (!options.range.empty() &&
+      (options.range.size() != 2 || !(options.range[0] <= options.range[1]) ||
+       !std::isfinite(options.range[1] - options.range[0])))
+    return fail(
+        "--range takes the least and the greatest value, as in --range 0.5,2");
+  if (!options.tileSizes.empty() && options.noFuse)
+    return fail("--no-fuse makes no tiles; leave it or --tile-sizes out");
+  if (std::string why = checkTileSizes(llvm::to_vector(options.tileSizes));
+      !why.empty())
+    return fail("--" + why);
   if (!(options.timeout > 0))
     return fail("--timeout takes a positive number of seconds");
   return success();
@@ -162,6 +181,8 @@ static LogicalResult dispatch(const CommandLine &options) {
   lowering.noTma = options.noTma;
   lowering.producerWarp = options.producerWarp;
   lowering.clusters = options.clusters;
+  lowering.noFuse = options.noFuse;
+  lowering.tileSizes = llvm::to_vector(options.tileSizes);
   if (options.compile)
     return compile(*module, lowering, options.output, options.grid);
   if (options.explain)
@@ -185,7 +206,10 @@ static LogicalResult dispatch(const CommandLine &options) {
   if (!options.lowered.empty() &&
       !(lowered = readModule(options.lowered, sources, context)))
     return failure();
-  return check(*module, lowered ? *lowered : *module, call, options.seed,
+  InputOptions inputs{options.seed};
+  if (!options.range.empty())
+    inputs.range = {options.range[0], options.range[1]};
+  return check(*module, lowered ? *lowered : *module, call, inputs,
                options.json);
 }
 

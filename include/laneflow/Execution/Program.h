@@ -51,6 +51,9 @@ public:
   /// Null on a real device.
   Simulator *getSimulator() const { return simulator; }
 
+  /// The bytes of arrays that host code itself read or wrote in the last call.
+  int64_t getHostBytes() const { return *hostBytes; }
+
   /// Returns the results. Memref arguments are updated in place.
   FailureOr<std::vector<Array>> call(ArrayRef<Array> arguments);
 
@@ -70,6 +73,7 @@ private:
   Simulator *simulator = nullptr;
   std::unique_ptr<ExecutionEngine> engine;
   void (*entry)(void **) = nullptr;
+  std::unique_ptr<int64_t> hostBytes = std::make_unique<int64_t>();
 };
 
 } // namespace mlir::laneflow

@@ -66,6 +66,8 @@ public:
 
   /// The launches since the previous call.
   std::vector<LaunchRecord> takeLaunches();
+  /// The bytes copied between host and device since the previous call.
+  int64_t takeTransferBytes() { return std::exchange(transferBytes, 0); }
   /// Whether some op broke a rule of its specification. It still got the values
   /// that it would without the rule.
   bool sawUndefinedBehaviour() const;
@@ -91,6 +93,7 @@ private:
   Heartbeat *heartbeat;
   std::vector<std::unique_ptr<Module>> modules;
   std::vector<LaunchRecord> launches;
+  int64_t transferBytes = 0;
 };
 
 } // namespace mlir::laneflow

@@ -13,6 +13,9 @@ namespace mlir::laneflow {
 LogicalResult addLauncher(gpu::GPUFuncOp kernel, StringRef name,
                           ArrayRef<int64_t> grid = {});
 
+/// The memrefs whose elements an op of host code itself reads or writes.
+SmallVector<Value, 2> getTouchedArrays(Operation *op);
+
 /// Makes launches take device mirrors of host buffers, and host code take host
 /// mirrors of device buffers. Kernels must be outlined but not yet converted,
 /// as their code says which buffers they write.

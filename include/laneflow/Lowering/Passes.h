@@ -28,6 +28,8 @@ inline llvm::cl::ValuesClass getChoiceValues() {
 /// The pass, adding the reasons of its decisions to `findings` if that is set.
 std::unique_ptr<Pass> createCopyToTma(CopyToTmaOptions options,
                                       Findings *findings);
+std::unique_ptr<Pass> createFuseLinalg(FuseLinalgOptions options,
+                                       Findings *findings);
 std::unique_ptr<Pass> createStageTiles(StageTilesOptions options,
                                        Findings *findings);
 
@@ -46,7 +48,15 @@ struct LoweringOptions {
   /// As for `laneflow-stage-tiles`.
   bool noTma = false;
   Choice producerWarp = Choice::Auto, clusters = Choice::Auto;
+  /// Whether each linalg op goes through loop mapping, as it also does under
+  /// another policy than `Coalesce`.
+  bool noFuse = false;
+  /// As for `laneflow-fuse-linalg`.
+  SmallVector<int64_t> tileSizes;
 };
+
+/// What is wrong with these `LoweringOptions::tileSizes`; empty if nothing is.
+std::string checkTileSizes(ArrayRef<int64_t> sizes);
 
 /// Replaces the tensors of host code by buffers, and `linalg.softmax` by
 /// plainer ops. `runPasses` runs a pipeline on the module.

@@ -41,6 +41,34 @@ def CopyToTma : Pass<"laneflow-copy-to-tma", "::mlir::ModuleOp"> {
                            "NVVM::NVVMDialect", "scf::SCFDialect"];
 }
 
+def FuseLinalg : Pass<"laneflow-fuse-linalg", "::mlir::ModuleOp"> {
+  let summary = "Fuse and tile linalg ops into tile kernels";
+  let description = [{
+    Groups the linalg and tensor ops of host code by the memory traffic that this
+    saves, and makes a tile kernel and a launch of each group. Equal kernels are
+    made once. It then bufferizes what is left, for `laneflow-expose-loops`.
+    `laneflow-keep-on-device` must follow, to free the temporaries.
+  }];
+  let options = [
+    Option<"chip", "chip", "std::string", [{""}],
+           "The chip; by default the module's">,
+    Option<"reassociate", "reassociate", "bool", "false",
+           "Let a softmax over a long row keep a running maximum">,
+    ListOption<"tileSizes", "tile-sizes", "int64_t",
+               "M, N and K of each contraction's tile; by default they are chosen">
+  ];
+}
+
+def KeepOnDevice : Pass<"laneflow-keep-on-device", "::mlir::ModuleOp"> {
+  let summary = "Give the temporaries of fused functions one arena on the device";
+  let description = [{
+    Runs once all kernels are outlined. Temporaries that only kernels touch share
+    one allocation, by their lives; those of dynamic size are freed after their
+    last use. Each op that still touches an array on the host gets a remark.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "memref::MemRefDialect"];
+}
+
 def ExposeLoops : Pass<"laneflow-expose-loops", "::mlir::ModuleOp"> {
   let summary = "Turn linalg and affine code into scf.parallel loops";
   let description = [{
@@ -116,7 +144,8 @@ def StageBuffers : Pass<"laneflow-stage-buffers", "::mlir::ModuleOp"> {
     of device memory. Kernels must be outlined. If they are converted already,
     they count as writing every buffer.
   }];
-  let dependentDialects = ["arith::ArithDialect", "LLVM::LLVMDialect", "memref::MemRefDialect"];
+  let dependentDialects = ["arith::ArithDialect", "gpu::GPUDialect", "LLVM::LLVMDialect",
+                           "memref::MemRefDialect"];
 }
 
 def TensorMapsByValue : Pass<"laneflow-tensor-maps-by-value", "::mlir::ModuleOp"> {

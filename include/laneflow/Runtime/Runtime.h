@@ -60,6 +60,11 @@ void *laneflowMap(void *host, int64_t isWritten);
 /// needs `base` to be a multiple of `alignment`, which is at most 128.
 void laneflowReserveAligned(void *base, int64_t begin, int64_t end,
                             int64_t alignment);
+/// The same for a constant of the program, whose mirror lasts until a module is
+/// unloaded.
+void laneflowReserveConstant(void *base, int64_t begin, int64_t end,
+                             int64_t alignment);
+void *laneflowMapConstant(void *host);
 
 /// The same the other way round: device memory that host code touches gets a
 /// mirror on the host. Host memory is released, and passes through.
@@ -67,7 +72,13 @@ void laneflowReserveOnHost(void *first, int64_t bytes, int64_t isWritten);
 void *laneflowMapOnHost(void *first, int64_t isWritten);
 
 // NOLINTNEXTLINE(performance-enum-size): C has no base types for enums.
-enum { kLaneflowRead = 0, kLaneflowWrite = 1, kLaneflowFree = 2 };
+enum {
+  kLaneflowRead = 0,
+  kLaneflowWrite = 1,
+  kLaneflowFree = 2,
+  /// For `laneflowMap`: the memory is written, and holds nothing yet.
+  kLaneflowFill = 3
+};
 /// Makes a range safe to read, write or free in its own place; null for all
 /// memory.
 void laneflowRelease(void *host, int64_t bytes, int64_t use);

@@ -31,6 +31,8 @@ struct Chip {
   bool hasFp8 = false;
   /// Whether four warps can multiply together, from shared memory.
   bool hasWgmma = false;
+  /// The bytes along K that a tile on tensor cores is best given.
+  int64_t productDepthBytes = 64;
 
   bool isIntel() const { return vendor == Vendor::Intel; }
 };

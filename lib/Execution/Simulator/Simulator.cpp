@@ -251,9 +251,11 @@ void *Simulator::allocate(size_t bytes) {
 void Simulator::release(void *memory) { machine->memory.remove(memory); }
 
 void Simulator::copy(void *to, const void *from, size_t bytes) {
+  int onDevice = 0;
   for (const void *side : {static_cast<const void *>(to), from}) {
     const auto *address = static_cast<const char *>(side);
     Buffer *buffer = machine->memory.findNear(address);
+    onDevice += buffer && buffer->contains(address, 1);
     if (buffer && buffer->contains(address, 1) &&
         !buffer->contains(address, bytes))
       return runtime::fail(llvm::formatv("out-of-bounds copy of {0} bytes at "
@@ -261,6 +263,7 @@ void Simulator::copy(void *to, const void *from, size_t bytes) {
                                          bytes, address - buffer->begin,
                                          buffer->size));
   }
+  transferBytes += onDevice == 1 ? int64_t(bytes) : 0;
   std::memmove(to, from, bytes);
 }
 

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Linalg/Marks.h"
 #include "Nvidia/TensorMapParameters.h"
 #include "RuntimeCalls.h"
 #include "StagingPlan.h"
@@ -84,7 +85,8 @@ void Stager::stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs) {
   SmallVector<Value> bases;
   for (const Need &need : needs) {
     Extent extent(b, need.memref);
-    b.call("laneflowReserveAligned",
+    b.call(need.isConstant ? "laneflowReserveConstant"
+                           : "laneflowReserveAligned",
            {bases.emplace_back(toPointer(extent.base)), toInteger(extent.begin),
             toInteger(extent.end), b.number(need.alignment)});
   }
@@ -92,10 +94,13 @@ void Stager::stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs) {
     PassedMap passed(launch.getKernelOperandsMutable()[need.parameter]);
     OpOperand &operand = *passed.map;
     auto map = operand.get().getDefiningOp<nvgpu::TmaCreateDescriptorOp>();
-    Value mirror = rebase(
-        need.memref,
-        b.call("laneflowMap", {base, b.number(need.use)}, b.getPointerType()),
-        /*isForKernel=*/true);
+    Value mirror =
+        rebase(need.memref,
+               need.isConstant
+                   ? b.call("laneflowMapConstant", base, b.getPointerType())
+                   : b.call("laneflowMap", {base, b.number(need.use)},
+                            b.getPointerType()),
+               /*isForKernel=*/true);
     if (!map) {
       operand.set(mirror);
       continue;
@@ -160,10 +165,30 @@ void Stager::stageHostOp(Operation *op, ArrayRef<Need> needs) {
   }
 }
 
+static void allocateOnDevice(memref::AllocOp allocation) {
+  IRRewriter rewriter(allocation);
+  for (Operation *user : llvm::to_vector(allocation->getUsers())) {
+    rewriter.setInsertionPoint(user);
+    if (isa<memref::DeallocOp>(user))
+      rewriter.replaceOpWithNewOp<gpu::DeallocOp>(user, Type(), ValueRange(),
+                                                  allocation);
+  }
+  rewriter.setInsertionPoint(allocation);
+  rewriter.replaceOpWithNewOp<gpu::AllocOp>(
+      allocation, allocation.getType(), Type(), ValueRange(),
+      allocation.getDynamicSizes(), allocation.getSymbolOperands());
+}
+
 void laneflow::stageBuffers(ModuleOp module) {
   module.getContext()
-      ->loadDialect<arith::ArithDialect, LLVM::LLVMDialect,
+      ->loadDialect<arith::ArithDialect, gpu::GPUDialect, LLVM::LLVMDialect,
                     memref::MemRefDialect>();
+  SmallVector<memref::AllocOp> resident;
+  module.walk([&](memref::AllocOp op) {
+    if (op->hasAttr(kDeviceOnlyName))
+      resident.push_back(op);
+  });
+  llvm::for_each(resident, allocateOnDevice);
   Stager stager(module);
   for (const auto &[op, needs] : planStaging(module)) {
     if (needs.empty())

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/XeGPU/IR/XeGPU.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -115,6 +116,37 @@ void Planner::findTiled(gpu::GPUModuleOp kernels) {
   });
 }
 
+/// Whether `memref` views an allocation that nothing has touched before
+/// `launch`.
+static bool isFresh(Value memref, gpu::LaunchFuncOp launch) {
+  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
+    memref = view.getViewSource();
+  auto allocation = memref.getDefiningOp<memref::AllocOp>();
+  if (!allocation)
+    return false;
+  Operation *first = launch;
+  while (first->getBlock() != allocation->getBlock() &&
+         isa<scf::IfOp>(first->getParentOp()))
+    first = first->getParentOp();
+  if (first->getBlock() != allocation->getBlock())
+    return false;
+  SmallVector<Operation *> users(allocation->getUsers());
+  while (!users.empty()) {
+    Operation *user = users.pop_back_val(),
+              *outer = first->getBlock()->findAncestorOpInBlock(*user);
+    if (user == launch || (outer && first->isBeforeInBlock(outer)) ||
+        isa<memref::DimOp>(user))
+      continue;
+    if (isa<ViewLikeOpInterface, nvgpu::TmaCreateDescriptorOp>(user))
+      llvm::append_range(users, user->getUsers());
+    // The other arm of a branch does not run.
+    else if (!isa<gpu::LaunchFuncOp>(user) ||
+             !insideMutuallyExclusiveRegions(user, launch))
+      return false;
+  }
+  return true;
+}
+
 void Planner::planLaunch(gpu::LaunchFuncOp launch) {
   // CUDA Driver API, cuTensorMapEncodeTiled.
   constexpr int64_t kTensorMapAlignment = 16;
@@ -137,12 +169,16 @@ void Planner::planLaunch(gpu::LaunchFuncOp launch) {
     int64_t bytes = getElementBytes(launch, getElementTypeOrSelf(memref));
     step.needs.push_back(
         {memref, Place::Device,
-         !kernel || mayChange(known->second, parameter) ? kLaneflowWrite
-                                                        : kLaneflowRead,
+         kernel && !mayChange(known->second, parameter) ? kLaneflowRead
+         : isFresh(memref, launch)                      ? kLaneflowFill
+                                                        : kLaneflowWrite,
          unsigned(number),
          kernel && tiled.contains(parameter) ? tiled.at(parameter)
          : map ? kTensorMapAlignment
-               : std::min<int64_t>(bytes & -bytes, 16)});
+               : std::min<int64_t>(bytes & -bytes, 16),
+         llvm::all_of(buffers.getBuffers(memref), [&](Value buffer) {
+           return buffers.isConstant(buffer);
+         })});
   }
 }
 

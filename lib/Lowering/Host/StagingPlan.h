@@ -25,12 +25,14 @@ struct StagingStep {
     /// Null, at `Home`, for all memory.
     Value memref;
     Place place;
-    /// `kLaneflowRead`, `kLaneflowWrite` or `kLaneflowFree`.
+    /// `kLaneflowRead`, `kLaneflowWrite`, `kLaneflowFree` or `kLaneflowFill`.
     int64_t use;
     /// For a launch: the kernel's parameter, and what its base must be a
     /// multiple of.
     unsigned parameter = 0;
     int64_t alignment = 1;
+    /// Whether its mirror may serve later calls too.
+    bool isConstant = false;
   };
 
   Operation *op;

@@ -1,5 +1,6 @@
 //===- ExposeLoops.cpp - Linalg and affine code as parallel loops ---------===//
 
+#include "Normalize.h"
 #include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/Dataflow/Frequency.h"
 #include "laneflow/LoopMapping/Reassociation.h"
@@ -256,47 +257,6 @@ laneflow::bufferize(ModuleOp module,
   return success();
 }
 
-/// Loops take each size from one operand, and would run past the end of another
-/// that a caller has made shorter. Inside a parallel loop nothing can be
-/// refused.
-static void assertEqualSizes(linalg::LinalgOp op) {
-  if (op->getParentOfType<scf::ParallelOp>() ||
-      op->getParentOfType<scf::ForallOp>() ||
-      op->getParentOfType<affine::AffineParallelOp>())
-    return;
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  SmallVector<std::optional<std::pair<Value, int64_t>>> firsts(
-      op.getNumLoops());
-  for (OpOperand &operand : op->getOpOperands()) {
-    auto type = dyn_cast<MemRefType>(operand.get().getType());
-    for (int64_t dim : llvm::seq(type ? type.getRank() : 0)) {
-      auto loop = dyn_cast<AffineDimExpr>(
-          op.getMatchingIndexingMap(&operand).getResult(dim));
-      if (!loop)
-        continue;
-      auto &first = firsts[loop.getPosition()];
-      std::pair own(operand.get(), dim);
-      if (!first)
-        first = own;
-      if (first == own ||
-          (!type.isDynamicDim(dim) && !cast<MemRefType>(first->first.getType())
-                                           .isDynamicDim(first->second)))
-        continue;
-      Value wanted = b.createOrFold<memref::DimOp>(first->first, first->second),
-            given = b.createOrFold<memref::DimOp>(own.first, dim);
-      if (wanted != given)
-        cf::AssertOp::create(
-            b,
-            arith::CmpIOp::create(b, arith::CmpIPredicate::eq, wanted, given),
-            ("dimension " + Twine(dim) + " of operand " +
-             Twine(operand.getOperandNumber()) + " of '" +
-             op->getName().getStringRef() +
-             "' does not match the other operands")
-                .str());
-    }
-  }
-}
-
 namespace {
 struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
@@ -334,7 +294,7 @@ struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
     for (auto op : findOnHost<linalg::LinalgOp>(module)) {
       Location loc = op.getLoc();
       OperationName name = op->getName();
-      assertEqualSizes(op);
+      fusion::assertEqualSizes(op);
       if (failed(convertToLoops(rewriter, op))) {
         emitError(loc) << "cannot turn '" << name
                        << "' into loops; rewrite it as a linalg.generic";

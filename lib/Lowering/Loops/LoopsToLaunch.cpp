@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Linalg/Marks.h"
 #include "Partials.h"
 #include "Threads/Threads.h"
 #include "Threads/UniformCode.h"
@@ -389,6 +390,10 @@ void NestLowering::run() {
       llvm::map_to_vector(sizes, [&](Index each) { return b.value(each); });
   auto launch = gpu::LaunchOp::create(b, size[0], size[1], size[2], size[3],
                                       size[4], size[5]);
+  if (auto named =
+          root.getLoc()->findInstanceOf<FusedLocWith<DictionaryAttr>>())
+    if (auto name = named.getMetadata().getAs<StringAttr>(kKernelNameKey))
+      launch.setFunction(name.getValue());
   Block &body = launch.getBody().front();
   b.setInsertionPointToEnd(&body);
   for (auto [id, argument, each] : llvm::zip(ids, body.getArguments(), sizes))

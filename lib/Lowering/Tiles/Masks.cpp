@@ -13,8 +13,7 @@ using namespace mlir::laneflow::tile;
 
 using vector::CombiningKind;
 
-/// The term that changes no result.
-static TypedAttr getNeutral(Builder &b, CombiningKind kind, Type type) {
+TypedAttr tile::getNeutral(Builder &b, CombiningKind kind, Type type) {
   if (auto real = dyn_cast<FloatType>(type)) {
     const llvm::fltSemantics &format = real.getFloatSemantics();
     bool isLow = kind == CombiningKind::MAXIMUMF;

@@ -3,9 +3,12 @@
 #ifndef LANEFLOW_LIB_LOWERING_TILES_MASKS_H
 #define LANEFLOW_LIB_LOWERING_TILES_MASKS_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::laneflow::tile {
+
+/// The term that changes no result.
+TypedAttr getNeutral(Builder &b, vector::CombiningKind kind, Type type);
 
 /// Gives each mask of a `vector.mask` to the access inside it, or has it choose
 /// the terms of the reduction inside it.

@@ -22,10 +22,12 @@ bool tile::containsOp(ArrayRef<Operation *> roots,
 int64_t tile::pack(MutableArrayRef<Lifetime> all) {
   int64_t peak = 0;
   for (Lifetime &own : all) {
-    ArrayRef<Lifetime> placed(all.begin(), &own);
+    auto placed = llvm::filter_to_vector(
+        ArrayRef<Lifetime>(all.begin(), &own), [&](const Lifetime &other) {
+          return other.first <= own.last && own.first <= other.last;
+        });
     auto collides = [&](const Lifetime &other) {
-      return other.first <= own.last && own.first <= other.last &&
-             other.offset < own.offset + own.bytes &&
+      return other.offset < own.offset + own.bytes &&
              own.offset < other.offset + other.bytes;
     };
     for (const Lifetime *other = llvm::find_if(placed, collides);

@@ -1,0 +1,340 @@
+//===- Emitter.cpp - From a formula to a tile kernel ----------------------===//
+
+#include "Emitter.h"
+#include "laneflow/TileLayout/Workgroups.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::fusion;
+
+Emitter::Emitter(const Stage &stage, Formula &formula, IndexBuilder &host)
+    : schedule(stage.schedule), effects(stage.effects), f(formula), host(host),
+      b(host.getLoc(), host.getContext()), looped(schedule.getLooped(f.axes)),
+      terms(collect(effects)) {
+  for (auto [axis, tile] : llvm::enumerate(schedule.tiles))
+    tiled[axis] = tile > 1;
+}
+
+Value Emitter::pass(Value hostValue) {
+  Value &parameter = parameters[hostValue];
+  if (!parameter) {
+    launch.arguments.push_back(hostValue);
+    (void)launch.kernel->insertArgument(launch.kernel->getNumArguments(),
+                                        hostValue.getType(), {}, b.getLoc());
+    parameter = launch.kernel->getArguments().back();
+  }
+  return parameter;
+}
+
+Index Emitter::pass(Index hostIndex) {
+  std::optional<int64_t> number = hostIndex.getConstant();
+  return number ? b.constant(*number) : Index(pass(cast<Value>(hostIndex)));
+}
+
+/// Neighbouring blocks go along memory. An axis gets y or z to itself where it
+/// is known to fit, as clusters and block accesses then see through its index.
+void Emitter::placeBlocks() {
+  constexpr int64_t kMaxSecondary = 65535;
+  std::array<SmallVector<std::pair<unsigned, Index>>, 3> shares;
+  launch.grid.fill(host.constant(1));
+  for (unsigned axis : schedule.order) {
+    if (!schedule.grid[axis])
+      continue;
+    Index blocks = host.ceilDiv(f.axes.getExtent(axis), schedule.tiles[axis]);
+    if (blocks.getConstant() == 1)
+      continue;
+    unsigned id = shares[0].empty() ? 0 : shares[1].empty() ? 1 : 2;
+    if (host.mul(launch.grid[id], blocks).getConstant().value_or(INT64_MAX) >
+        kMaxSecondary)
+      id = 0;
+    shares[id].emplace_back(axis, blocks);
+    launch.grid[id] = host.mul(launch.grid[id], blocks);
+  }
+  for (auto [id, share] : llvm::enumerate(shares)) {
+    if (share.empty())
+      continue;
+    SmallVector<Index> counts;
+    for (auto [number, each] : llvm::enumerate(share))
+      counts.push_back(number + 1 < share.size() ? pass(each.second)
+                                                 : b.constant(0));
+    Value block = gpu::BlockIdOp::create(b, gpu::Dimension(id));
+    for (auto [each, index] : llvm::zip(share, b.delinearize(block, counts)))
+      scopes[0].starts[each.first] = b.mul(index, schedule.tiles[each.first]);
+  }
+  SmallVector<int32_t, 3> known;
+  for (Index blocks : launch.grid)
+    if (blocks.getConstant().value_or(INT64_MAX) <= INT32_MAX)
+      known.push_back(int32_t(*blocks.getConstant()));
+  if (known.size() == 3)
+    launch.kernel->setKnownGridSize(known);
+}
+
+Index Emitter::getStart(unsigned axis) {
+  for (Scope &scope : llvm::reverse(scopes))
+    if (Index start = scope.starts.lookup(axis))
+      return start;
+  return b.constant(0);
+}
+
+bool Emitter::isRagged(unsigned axis) const {
+  return f.axes.getExtent(axis).getConstant().value_or(1) %
+             schedule.tiles[axis] !=
+         0;
+}
+
+Emitter::Order Emitter::getOrder(AxisSet set) const {
+  return llvm::filter_to_vector<4>(
+      llvm::reverse(schedule.order),
+      [&](unsigned axis) { return set[axis] && tiled[axis]; });
+}
+
+VectorType Emitter::getType(const Order &order, Type element) const {
+  return VectorType::get(
+      llvm::map_to_vector(order,
+                          [&](unsigned axis) { return schedule.tiles[axis]; }),
+      element);
+}
+
+/// Broadcasts and transposes a tile to these axes, which include its own.
+Value Emitter::arrange(Tile tile, const Order &order) {
+  if (tile.axes == order)
+    return tile.value;
+  Order all = llvm::filter_to_vector<4>(order, [&](unsigned axis) {
+    return !llvm::is_contained(tile.axes, axis);
+  });
+  all.append(tile.axes);
+  Value spread = b.createOrFold<vector::BroadcastOp>(
+      getType(all, getElementTypeOrSelf(tile.value)), tile.value);
+  return all == order
+             ? spread
+             : vector::TransposeOp::create(
+                   b, spread,
+                   llvm::map_to_vector(order, [&](unsigned axis) -> int64_t {
+                     return llvm::find(all, axis) - all.begin();
+                   }));
+}
+
+/// Which points of a tile have the axes of `set` within their extents; null if
+/// all do.
+Value Emitter::getMask(AxisSet set, const Order &order) {
+  auto isCut = [&](unsigned axis) { return set[axis] && isRagged(axis); };
+  if (llvm::none_of(order, isCut))
+    return {};
+  return vector::CreateMaskOp::create(
+      b, getType(order, b.getI1Type()),
+      llvm::map_to_vector(order, [&](unsigned axis) {
+        return b.value(isCut(axis)
+                           ? b.sub(pass(f.axes.getExtent(axis)), getStart(axis))
+                           : b.constant(schedule.tiles[axis]));
+      }));
+}
+
+Emitter::Tile Emitter::get(const Term *term) {
+  size_t level = scopes.size() - 1;
+  while (level > 0 && (scopes[level].bound & term->axes).none())
+    --level;
+  if (auto known = scopes[level].tiles.find(term);
+      known != scopes[level].tiles.end())
+    return known->second;
+
+  // The loops further in may bind an axis that the term reduces for itself.
+  SmallVector<Scope, 2> inner;
+  OpBuilder::InsertionGuard guard(b);
+  for (; scopes.size() > level + 1; scopes.pop_back()) {
+    b.setInsertionPoint(scopes.back().loop);
+    inner.push_back(std::move(scopes.back()));
+  }
+  Location outer = b.getLoc();
+  b.setLoc(term->loc);
+  Tile tile = emit(*term);
+  b.setLoc(outer);
+  scopes.back().tiles[term] = tile;
+  for (Scope &scope : llvm::reverse(inner))
+    scopes.push_back(std::move(scope));
+  return tile;
+}
+
+/// The summands along one axis meet before those of the next are spread to
+/// them.
+Emitter::Tile Emitter::emitPosition(AffineExpr index) {
+  using namespace arith;
+  Type type = b.getIndexType();
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(index))
+    return {pass(f.axes.getValue(symbol))};
+  if (auto dim = dyn_cast<AffineDimExpr>(index)) {
+    Tile start{b.value(getStart(dim.getPosition()))};
+    Order order = getOrder(getAxes(dim));
+    if (order.empty())
+      return start;
+    Value steps = vector::StepOp::create(b, getType(order, type));
+    return {b.createOrFold<AddIOp>(steps, arrange(start, order)), order};
+  }
+  if (index.getKind() == AffineExprKind::FloorDiv ||
+      index.getKind() == AffineExprKind::Mod) {
+    auto division = cast<AffineBinaryOpExpr>(index);
+    Sum dividend(division.getLHS());
+    Terms operands = {f.position(division.getLHS()),
+                      f.position(division.getRHS())};
+    bool isNatural = dividend.isLinear() && dividend.constant >= 0;
+    if (auto range = f.axes.getRange(division.getLHS()))
+      isNatural |= range->first >= 0;
+    if (isNatural)
+      return get(index.getKind() == AffineExprKind::Mod
+                     ? f.apply<RemUIOp>(operands)
+                     : f.apply<DivUIOp>(operands));
+    const Term *quotient = f.apply<FloorDivSIOp>(operands);
+    return get(
+        index.getKind() == AffineExprKind::FloorDiv
+            ? quotient
+            : f.apply<SubIOp>(
+                  {operands[0], f.apply<MulIOp>({quotient, operands[1]})}));
+  }
+  Sum sum(index);
+  llvm::MapVector<uint64_t, const Term *> summands;
+  auto add = [&](const Term *&total, const Term *more) {
+    total = total ? f.apply<AddIOp>({total, more}) : more;
+  };
+  if (sum.constant != 0 || sum.terms.empty())
+    summands[0] = f.number(type, sum.constant);
+  for (auto [term, factor] : sum.terms)
+    add(summands[(getAxes(term) & tiled).to_ullong()],
+        factor == 1
+            ? f.position(term)
+            : f.apply<MulIOp>({f.position(term), f.number(type, factor)}));
+  const Term *total = summands.lookup(0);
+  for (auto [set, summand] : summands)
+    if (set != 0)
+      add(total, summand);
+  return get(total);
+}
+
+Emitter::Tile Emitter::emitApply(const Term &term) {
+  // What a loop does not need is not held across it.
+  Terms deepestFirst = term.operands;
+  llvm::stable_sort(deepestFirst, [](const Term *x, const Term *y) {
+    return x->depth > y->depth;
+  });
+  Order order;
+  for (const Term *operand : deepestFirst)
+    if (Order own = get(operand).axes; own.size() > order.size())
+      order = own;
+  if (order.size() < (term.axes & tiled).count())
+    order = getOrder(term.axes);
+
+  OperationState state(b.getLoc(), *term.name);
+  for (const Term *operand : term.operands)
+    state.addOperands(arrange(get(operand), order));
+  state.addTypes(order.empty() ? term.type : getType(order, term.type));
+  state.addAttributes(cast<DictionaryAttr>(term.attribute).getValue());
+  return {b.OpBuilder::create(state)->getResult(0), order};
+}
+
+void Emitter::emitCheck(const Term &check) {
+  Tile fails = get(check.operands[0]);
+  if (!fails.axes.empty())
+    fails.value = vector::MultiDimReductionOp::create(
+        b, fails.value, b.integer(0, 1),
+        SmallVector<bool>(fails.axes.size(), true), vector::CombiningKind::OR);
+  b.when(fails.value, [&] {
+    memref::AtomicRMWOp::create(
+        b, arith::AtomicRMWKind::mins,
+        arith::ConstantOp::create(b, cast<TypedAttr>(check.attribute)),
+        pass(check.value), ValueRange());
+  });
+}
+
+Emitter::Tile Emitter::emit(const Term &term) {
+  switch (term.kind) {
+  case Term::Constant:
+    return {arith::ConstantOp::create(b, cast<TypedAttr>(term.attribute))};
+  case Term::Uniform:
+    return {pass(term.value)};
+  case Term::Position:
+    return emitPosition(term.element[0].index);
+  case Term::Exists: {
+    Order order = getOrder(term.axes);
+    Value mask = getMask(term.axes, order);
+    return {mask ? mask : arrange({b.integer(1, 1)}, order), order};
+  }
+  case Term::Load:
+  case Term::Store:
+    return emitAccess(term);
+  case Term::Apply:
+    return emitApply(term);
+  case Term::Reduce:
+  case Term::Contract:
+    return emitReduction(term);
+  case Term::Check:
+    emitCheck(term);
+    break;
+  case Term::Running:
+    assert(false && "the loop of its maximum defines it");
+  }
+  return {};
+}
+
+SmallVector<Value>
+Emitter::loop(AxisSet set, bool isShared, ValueRange inits,
+              function_ref<SmallVector<Value>(ValueRange)> body) {
+  if (set.none())
+    return body(inits);
+  auto list = llvm::filter_to_vector(schedule.order,
+                                     [&](unsigned axis) { return set[axis]; });
+  // One loop for all, so that reads can run ahead from one axis to the next.
+  SmallVector<Index> counts;
+  Index lower = b.constant(0), upper = b.constant(1);
+  bool isPlain = list.size() == 1 && !isShared;
+  for (unsigned axis : list) {
+    Index extent = pass(f.axes.getExtent(axis));
+    counts.push_back(isPlain ? extent
+                             : b.ceilDiv(extent, schedule.tiles[axis]));
+    upper = b.mul(upper, counts.back());
+  }
+  if (isShared) {
+    Index each = b.ceilDiv(upper, schedule.parts);
+    lower = b.mul(getStart(*schedule.partAxis), each);
+    upper = b.min(upper, b.add(lower, each));
+  }
+  return b.loop(
+      lower, upper, isPlain ? schedule.tiles[list[0]] : 1, inits,
+      [&](Value trip, ValueRange carried) {
+        Scope &scope =
+            scopes.emplace_back(Scope{b.getBlock()->getParentOp(), set});
+        for (auto [axis, index] : llvm::zip(list, b.delinearize(trip, counts)))
+          scope.starts[axis] = b.mul(index, isPlain ? 1 : schedule.tiles[axis]);
+        SmallVector<Value> results = body(carried);
+        scopes.pop_back();
+        return results;
+      });
+}
+
+Launch Emitter::run() {
+  launch.kernel =
+      gpu::GPUFuncOp::create(b, "kernel", b.getFunctionType({}, {}));
+  gpu::GPUFuncOp kernel = *launch.kernel;
+  kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  kernel->setAttr(tile::kTileKernelName, b.getUnitAttr());
+  kernel.setKnownBlockSize({{int32_t(schedule.threads), 1, 1}});
+  b.setInsertionPointToEnd(&kernel.front());
+  scopes.emplace_back(kernel, AxisSet());
+  placeBlocks();
+
+  llvm::MapVector<uint64_t, Terms> byLoops;
+  for (const Term *effect : effects)
+    byLoops[(effect->axes & looped).to_ullong()].push_back(effect);
+  for (auto &[set, together] : byLoops) {
+    loop(set, /*isShared=*/false, {}, [&, &together = together](ValueRange) {
+      // An output may be an input too.
+      for (const Term *effect : together)
+        get(effect->operands[0]);
+      for (const Term *effect : together)
+        get(effect);
+      return SmallVector<Value>();
+    });
+  }
+  gpu::ReturnOp::create(b);
+  return std::move(launch);
+}

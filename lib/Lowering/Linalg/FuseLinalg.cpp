@@ -1,0 +1,389 @@
+//===- FuseLinalg.cpp - Linalg as tile kernels ----------------------------===//
+
+#include "KernelSet.h"
+#include "Marks.h"
+#include "Normalize.h"
+#include "RowLoops.h"
+#include "Translation.h"
+#include "laneflow/Lowering/Passes.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/FormatVariadic.h"
+#include <set>
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_FUSELINALG
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::fusion;
+
+using bufferization::MaterializeInDestinationOp;
+using bufferization::ToBufferOp;
+using bufferization::ToTensorOp;
+
+namespace {
+struct FuseLinalgPass : laneflow::impl::FuseLinalgBase<FuseLinalgPass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    createExposeLoops()->getDependentDialects(registry);
+    registry
+        .insert<gpu::GPUDialect, LLVM::LLVMDialect, vector::VectorDialect>();
+  }
+  void runOnOperation() override;
+
+  Findings *findings = nullptr;
+};
+
+/// Fuses the ops of one function.
+class Fuser {
+public:
+  struct Options {
+    const Chip &chip;
+    bool reassociate;
+    ArrayRef<int64_t> tileSizes;
+    Findings *findings;
+  };
+
+  Fuser(func::FuncOp function, KernelSet &kernels, const Options &options)
+      : function(function), kernels(kernels), options(options),
+        host(function.getLoc(), function.getContext()) {}
+  /// Returns whether it made a kernel.
+  bool run();
+  /// Names and explains the linalg ops that are left for loop mapping.
+  void nameTheRest(bool renames);
+
+private:
+  Value allocate(MemRefType type, ArrayRef<Index> shape = {});
+  Value getBuffer(Value tensor);
+  void emit(Group &group);
+  void report(ArrayRef<Operation *> ops, StringRef kernel,
+              const Schedule *schedule, const Twine &ending);
+  void replaceTensors(ArrayRef<Operation *> replaced);
+
+  func::FuncOp function;
+  KernelSet &kernels;
+  const Options &options;
+  IndexBuilder host;
+  Sizes sizes;
+  /// A result of the kernel that takes the place of `root`.
+  struct Result {
+    Value tensor, buffer;
+    Operation *root;
+  };
+  SmallVector<Result> written;
+  SmallVector<ToBufferOp> reads;
+};
+} // namespace
+
+Value Fuser::allocate(MemRefType type, ArrayRef<Index> shape) {
+  SmallVector<Value> dynamic;
+  for (auto [size, own] : llvm::zip(type.getShape(), shape))
+    if (ShapedType::isDynamic(size))
+      dynamic.push_back(host.value(own));
+  auto buffer =
+      memref::AllocOp::create(host, type, dynamic, host.getI64IntegerAttr(64));
+  buffer->setAttr(kTemporaryName, host.getUnitAttr());
+  return buffer;
+}
+
+static MemRefType getBufferType(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  return MemRefType::get(type.getShape(), type.getElementType());
+}
+
+Value Fuser::getBuffer(Value tensor) {
+  if (auto lifted = tensor.getDefiningOp<ToTensorOp>();
+      lifted && lifted->hasAttr(kInPlaceName))
+    return lifted.getBuffer();
+  return reads.emplace_back(ToBufferOp::create(host, getBufferType(tensor),
+                                               tensor, /*read_only=*/true));
+}
+
+void Fuser::report(ArrayRef<Operation *> ops, StringRef kernel,
+                   const Schedule *schedule, const Twine &ending) {
+  if (!options.findings)
+    return;
+  std::set<unsigned> lines;
+  for (Operation *op : ops)
+    if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+      lines.insert(place.getLine());
+  SmallVector<int64_t> tile;
+  if (schedule && !schedule->product.empty())
+    tile = schedule->product;
+  else if (schedule)
+    for (unsigned axis : llvm::reverse(schedule->order))
+      if (schedule->tiles[axis] > 1)
+        tile.push_back(schedule->tiles[axis]);
+  if (schedule && tile.empty())
+    tile = {1};
+  options.findings->entries.push_back(
+      {"fusion",
+       ops.back()->getLoc(),
+       ("@" + function.getName()).str(),
+       ops.back()->getName().getStringRef().str(),
+       "",
+       schedule ? llvm::formatv(
+                      "@{0} computes line{1} {2} in tiles of {3:$[x]}", kernel,
+                      lines.size() == 1 ? "" : "s", llvm::iterator_range(lines),
+                      llvm::iterator_range(tile))
+                      .str()
+                : ("@" + kernel + " goes through loop mapping").str(),
+       llvm::json::Object{{"kernel", kernel.str()},
+                          {"lines", llvm::json::Array(lines)},
+                          {"tile_sizes", llvm::json::Array(tile)},
+                          {"why", ending.str()}},
+       {((schedule ? "it ends here because " : "it is not tiled because ") +
+         ending)
+            .str()}});
+}
+
+void Fuser::emit(Group &group) {
+  host.setInsertionPoint(group.root);
+  host.setLoc(group.root->getLoc());
+  DenseMap<Value, Value> buffers;
+  for (Value output : group.outputs) {
+    auto sink = dyn_cast_if_present<MaterializeInDestinationOp>(
+        output.hasOneUse() ? *output.user_begin() : nullptr);
+    if (sink && sink->hasAttr(kInPlaceName)) {
+      buffers[output] = sink.getDest();
+      group.ending = "it writes a memref";
+    } else {
+      buffers[output] = allocate(getBufferType(output), sizes.get(output));
+      written.push_back({output, buffers[output], group.root});
+    }
+  }
+  Value status;
+  Formula f(group.axes, host.getLoc());
+  Translation translation = translate(group, f, sizes, [&](Value tensor) {
+    if (tensor)
+      return buffers.contains(tensor) ? buffers[tensor]
+                                      : buffers[tensor] = getBuffer(tensor);
+    if (!status) {
+      status =
+          memref::AllocOp::create(host, MemRefType::get({}, host.getI32Type()));
+      memref::StoreOp::create(host, host.integer(INT32_MAX, 32), status)
+          ->setAttr(kStatusName, host.getUnitAttr());
+    }
+    return status;
+  });
+
+  auto ops = llvm::to_vector(llvm::reverse(group.ops));
+  std::string stem = (function.getName() + "_" + describe(ops)).str();
+  auto launch = [&](const Stage &stage, StringRef suffix, const Twine &ending) {
+    StringAttr name = kernels.launch(host, Emitter(stage, f, host).run(),
+                                     stem + suffix.str());
+    report(ops, name, &stage.schedule, ending);
+  };
+  Terms effects = mergeAxes(f, translation.effects);
+  Schedule schedule =
+      chooseSchedule(effects, f.axes, options.chip, options.tileSizes);
+  while (schedule.parts > 1 && !f.axes.isFull()) {
+    launch(splitReductions(f, effects, schedule,
+                           [&](MemRefType type) { return allocate(type); }),
+           "_parts",
+           Twine(schedule.parts) +
+               " blocks share each long sum, and the next launch "
+               "combines their parts");
+    schedule = chooseSchedule(effects, f.axes, options.chip, options.tileSizes);
+  }
+  if (options.reassociate)
+    effects = useRunningMaxima(f, effects, schedule.getLooped(f.axes));
+  launch({effects, schedule}, "", group.ending);
+
+  if (!status)
+    return;
+  auto first = memref::LoadOp::create(host, status);
+  first->setAttr(kStatusName, host.getUnitAttr());
+  for (auto [number, check] : llvm::enumerate(translation.asserts)) {
+    Value holds = arith::CmpIOp::create(host, arith::CmpIPredicate::ne, first,
+                                        host.integer(int64_t(number) + 1, 32));
+    host.clone(*check)->setOperand(0, holds);
+  }
+}
+
+/// A result that only kernels read never becomes a tensor again.
+void Fuser::replaceTensors(ArrayRef<Operation *> replaced) {
+  DenseSet<Operation *> gone(llvm::from_range, replaced), own;
+  own.insert_range(reads);
+  for (auto [tensor, buffer, root] : written) {
+    if (llvm::all_of(tensor.getUsers(), [&](Operation *user) {
+          return gone.contains(user) || own.contains(user) ||
+                 (isa<tensor::ExtractOp>(user) &&
+                  gone.contains(user->getParentOp()));
+        })) {
+      for (Operation *user : llvm::to_vector(tensor.getUsers()))
+        if (own.contains(user)) {
+          user->getResult(0).replaceAllUsesWith(buffer);
+          user->erase();
+        }
+      continue;
+    }
+    host.setInsertionPoint(root);
+    tensor.replaceAllUsesWith(
+        ToTensorOp::create(host, tensor.getLoc(), tensor.getType(), buffer,
+                           /*restrict=*/true, /*writable=*/true));
+  }
+  auto eraseMarked = [&](auto op) {
+    if (op->hasAttr(kInPlaceName))
+      op.erase();
+  };
+  function.walk([&](MaterializeInDestinationOp op) { eraseMarked(op); });
+  for (Operation *op : replaced)
+    op->dropAllReferences();
+  for (Operation *op : replaced)
+    op->erase();
+  function.walk([&](ToTensorOp op) { eraseMarked(op); });
+}
+
+bool Fuser::run() {
+  normalize(function);
+  sizes.resolveDims(function);
+  std::vector<Partition> partitions;
+  for (Block *block : getSequentialBlocks(function))
+    partitions.push_back(partition(*block, sizes));
+  SmallVector<Operation *> replaced;
+  bool madeAny = false;
+  for (Partition &each : partitions) {
+    for (Group &group : each.groups)
+      emit(group);
+    madeAny |= !each.groups.empty();
+    replaced.append(each.replaced);
+  }
+  replaceTensors(replaced);
+  return madeAny;
+}
+
+void Fuser::nameTheRest(bool renames) {
+  for (Block *block : getSequentialBlocks(function)) {
+    for (Operation &any : *block) {
+      auto op = dyn_cast<linalg::LinalgOp>(any);
+      if (!op && !(renames && isa<scf::ParallelOp>(any)))
+        continue;
+      std::string name = (function.getName() + "_kernel").str();
+      if (renames) {
+        StringAttr own = kernels.reserveName(
+            (function.getName() + "_" + (op ? describe(&any) : "loop")).str());
+        name = own.str();
+        any.setLoc(FusedLoc::get(
+            any.getLoc(),
+            host.getDictionaryAttr(host.getNamedAttr(kKernelNameKey, own)),
+            host.getContext()));
+      }
+      std::string why = op ? findObstacle(op) : "it is a loop";
+      report(&any, name, nullptr,
+             why.empty() ? "it is element-wise, and on memrefs" : why);
+    }
+  }
+}
+
+static bool holds(func::FuncOp function,
+                  function_ref<bool(Operation *)> matches) {
+  return function
+      .walk<WalkOrder::PreOrder>([&](Operation *op) {
+        return isa<gpu::LaunchOp>(op) ? WalkResult::skip()
+               : matches(op)          ? WalkResult::interrupt()
+                                      : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static bool takesTensors(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+}
+
+std::string laneflow::checkTileSizes(ArrayRef<int64_t> sizes) {
+  auto isFit = [](int64_t size) {
+    return size >= 2 && size <= 1024 && llvm::isPowerOf2_64(size);
+  };
+  return sizes.empty() || (sizes.size() == 3 && llvm::all_of(sizes, isFit))
+             ? ""
+             : "tile-sizes takes three powers of two from 2 to 1024, as in "
+               "128,128,32";
+}
+
+void FuseLinalgPass::runOnOperation() {
+  ModuleOp module = getOperation();
+  SmallVector<int64_t> product(tileSizes.begin(), tileSizes.end());
+  if (std::string why = checkTileSizes(product); !why.empty()) {
+    emitError(module.getLoc(), why);
+    return signalPassFailure();
+  }
+  auto findFunctions = [&](function_ref<bool(Operation *)> matches) {
+    return llvm::filter_to_vector(
+        module.getOps<func::FuncOp>(),
+        [&](func::FuncOp each) { return holds(each, matches); });
+  };
+  auto runPasses = [&](OpPassManager &pm) { return runPipeline(pm, module); };
+  if (!findFunctions(takesTensors).empty()) {
+    inlineHelpers(module);
+    OpPassManager pm(ModuleOp::getOperationName());
+    pm.addPass(createSymbolDCEPass());
+    pm.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
+    pm.addNestedPass<func::FuncOp>(createCanonicalizerPass());
+    if (failed(runPasses(pm)))
+      return signalPassFailure();
+  }
+  SmallVector<func::FuncOp> onTensors = findFunctions(takesTensors),
+                            functions = findFunctions([](Operation *op) {
+                              return takesTensors(op) ||
+                                     isa<linalg::LinalgOp, linalg::SoftmaxOp>(
+                                         op);
+                            }),
+                            allocating =
+                                findFunctions(llvm::IsaPred<memref::AllocOp>);
+  if (functions.empty())
+    return;
+  FailureOr<const Chip *> target = resolveChip(module, chip);
+  if (failed(target))
+    return signalPassFailure();
+
+  KernelSet kernels(module);
+  Fuser::Options options{**target, reassociate, product, findings};
+  for (func::FuncOp function : functions)
+    if (Fuser(function, kernels, options).run() ||
+        llvm::is_contained(onTensors, function))
+      function->setAttr(kResidentName, UnitAttr::get(&getContext()));
+  if (failed(bufferize(module, runPasses)))
+    return signalPassFailure();
+  kernels.install();
+  parallelizeRows(onTensors);
+
+  IRRewriter rewriter(&getContext());
+  for (func::FuncOp function : onTensors) {
+    for (Block *block : getSequentialBlocks(function)) {
+      for (Operation &op : llvm::make_early_inc_range(*block)) {
+        rewriter.setInsertionPoint(&op);
+        if (isa<memref::AllocOp>(op) &&
+            !llvm::is_contained(allocating, function))
+          op.setAttr(kTemporaryName, rewriter.getUnitAttr());
+        else if (isa<memref::CopyOp>(op) &&
+                 llvm::all_of(op.getOperandTypes(), llvm::IsaPred<MemRefType>))
+          rewriter.replaceOpWithNewOp<linalg::CopyOp>(&op, op.getOperand(0),
+                                                      op.getOperand(1));
+      }
+    }
+  }
+  for (func::FuncOp function : functions) {
+    size_t count = 0;
+    function.walk([&](linalg::LinalgOp) { ++count; });
+    Fuser(function, kernels, options)
+        .nameTheRest(function->hasAttr(kResidentName) || count > 1);
+  }
+}
+
+std::unique_ptr<Pass> laneflow::createFuseLinalg(FuseLinalgOptions options,
+                                                 Findings *findings) {
+  auto pass = std::make_unique<FuseLinalgPass>(std::move(options));
+  pass->findings = findings;
+  return pass;
+}

@@ -1,0 +1,137 @@
+//===- KeepOnDevice.cpp - Temporaries that never cross the bus ------------===//
+
+#include "Marks.h"
+#include "Threads/Extents.h"
+#include "Tiles/Pool.h"
+#include "laneflow/Lowering/Host.h"
+#include "laneflow/Lowering/Passes.h"
+#include "laneflow/Rewrite/IndexBuilder.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::laneflow {
+#define GEN_PASS_DEF_KEEPONDEVICE
+#include "laneflow/Lowering/Passes.h.inc"
+} // namespace mlir::laneflow
+
+using namespace mlir;
+using namespace mlir::laneflow;
+
+/// What `cuMemAlloc` promises, and more than any access needs.
+static constexpr int64_t kAlignment = 256;
+
+/// The ops that use a buffer or its views; nothing if one touches it on the
+/// host or lets it out.
+static std::optional<SmallVector<Operation *>> findUsers(Value buffer) {
+  SmallVector<Operation *> users(buffer.getUsers());
+  for (size_t next = 0; next < users.size(); ++next) {
+    Operation *user = users[next];
+    if (isa<ViewLikeOpInterface>(user))
+      llvm::append_range(users, user->getResult(0).getUsers());
+    else if (!isa<gpu::LaunchFuncOp, memref::DeallocOp, memref::DimOp,
+                  memref::ExtractAlignedPointerAsIndexOp>(user))
+      return std::nullopt;
+  }
+  return users;
+}
+
+static void planTemporaries(func::FuncOp function) {
+  DenseMap<Operation *, int64_t> positions;
+  SmallVector<memref::AllocOp> allocations;
+  function.walk([&](Operation *op) {
+    positions.try_emplace(op, positions.size());
+    if (op->removeAttr(kTemporaryName))
+      allocations.push_back(cast<memref::AllocOp>(op));
+  });
+
+  IndexBuilder b(function.getLoc(), function.getContext());
+  SmallVector<tile::Lifetime> lives;
+  for (memref::AllocOp allocation : allocations) {
+    std::optional<SmallVector<Operation *>> users = findUsers(allocation);
+    Block *block = allocation->getBlock();
+    if (!users || llvm::any_of(*users, [&](Operation *user) {
+          return !block->findAncestorOpInBlock(*user);
+        }))
+      continue;
+    Operation *last = allocation;
+    for (Operation *user : *users) {
+      if (isa<memref::DeallocOp>(user))
+        user->erase();
+      else if (Operation *outer = block->findAncestorOpInBlock(*user);
+               positions.at(outer) > positions.at(last))
+        last = outer;
+    }
+    MemRefType type = allocation.getType();
+    if (type.hasStaticShape() && type.getLayout().isIdentity() &&
+        !type.getMemorySpace()) {
+      int64_t bytes = type.getNumElements() *
+                      getElementBytes(function, type.getElementType());
+      lives.push_back({allocation, int64_t(llvm::alignTo(bytes, kAlignment)),
+                       positions.at(allocation), positions.at(last)});
+      continue;
+    }
+    allocation->setAttr(kDeviceOnlyName, b.getUnitAttr());
+    b.setInsertionPointAfter(last);
+    memref::DeallocOp::create(b, allocation);
+  }
+  if (lives.empty())
+    return;
+
+  // The large ones go first, as the small ones fit their gaps.
+  llvm::stable_sort(
+      lives, [](const auto &x, const auto &y) { return x.bytes > y.bytes; });
+  b.setInsertionPointToStart(&function.front());
+  auto arena = memref::AllocOp::create(
+      b, MemRefType::get(tile::pack(lives), b.getI8Type()),
+      b.getI64IntegerAttr(kAlignment));
+  arena->setAttr(kDeviceOnlyName, b.getUnitAttr());
+  for (const tile::Lifetime &life : lives) {
+    b.setInsertionPoint(life.op);
+    life.op->replaceAllUsesWith(
+        memref::ViewOp::create(b, life.op->getResultTypes()[0], arena,
+                               b.value(life.offset), ValueRange()));
+    life.op->erase();
+  }
+  for (auto exit : function.getOps<func::ReturnOp>()) {
+    b.setInsertionPoint(exit);
+    memref::DeallocOp::create(b, arena);
+  }
+}
+
+static void remarkOnHostWork(func::FuncOp function) {
+  DenseSet<Location> reported;
+  function.walk([&](Operation *op) {
+    if (!getTouchedArrays(op).empty() && reported.insert(op->getLoc()).second)
+      emitRemark(op->getLoc())
+          << "this '" << op->getName()
+          << "' runs on the host, so its data crosses the bus; write it as a "
+             "linalg op or a parallel loop to keep it on the device";
+  });
+}
+
+SmallVector<Value, 2> laneflow::getTouchedArrays(Operation *op) {
+  SmallVector<Value, 2> arrays;
+  if (isa<CallOpInterface>(op) ||
+      isa_and_present<gpu::GPUDialect>(op->getDialect()) ||
+      (op->getNumRegions() != 0 && !isa<linalg::LinalgOp>(op)))
+    return arrays;
+  for (auto [memory, kind] : getOwnEffects(op))
+    if ((kind == Effect::Read || kind == Effect::Write) && hasExtent(memory) &&
+        !op->hasAttr(kStatusName))
+      arrays.push_back(memory);
+  return arrays;
+}
+
+namespace {
+struct KeepOnDevicePass : laneflow::impl::KeepOnDeviceBase<KeepOnDevicePass> {
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (!function->removeAttr(kResidentName))
+        continue;
+      planTemporaries(function);
+      remarkOnHostWork(function);
+    }
+  }
+};
+} // namespace

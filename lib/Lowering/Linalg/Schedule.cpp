@@ -1,0 +1,448 @@
+//===- Schedule.cpp - Tile sizes and the grid of a fused kernel -----------===//
+
+#include "Schedule.h"
+#include "Spans.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::fusion;
+
+AxisSet Schedule::getLooped(const Axes &axes) const {
+  AxisSet looped;
+  for (auto [axis, tile] : llvm::enumerate(tiles))
+    looped[axis] = !grid[axis] && axes.getExtent(axis).getConstant().value_or(
+                                      INT64_MAX) > tile;
+  return looped;
+}
+
+double Schedule::countTiles(const Axes &axes, AxisSet set) const {
+  double count = 1;
+  for (unsigned axis : getMembers(set))
+    count *= std::ceil(axes.count(AxisSet().set(axis)) / double(tiles[axis]));
+  return count;
+}
+
+namespace {
+class Scheduler {
+public:
+  Scheduler(ArrayRef<const Term *> effects, const Axes &axes, const Chip &chip);
+  Schedule run(ArrayRef<int64_t> wanted);
+
+private:
+  double getExtent(unsigned axis) const {
+    return axes.count(AxisSet().set(axis));
+  }
+  int64_t getCover(unsigned axis) const;
+  SmallVector<unsigned> sort(AxisSet set) const;
+  int64_t countPoints(AxisSet set) const;
+  int64_t getFootprint() const;
+  void orderAxes();
+  void findSingles();
+
+  void grow(AxisSet set, int64_t footprint);
+  void coverLines(int64_t lineBytes);
+  bool coverRows(int64_t most);
+  void tileStream();
+
+  void spread(AxisSet side, int64_t points, int64_t least);
+  void tileDepth(const Term &product, int64_t points);
+  int64_t getDepth(const Term &product) const;
+  void tileProduct(const Term &product, ArrayRef<int64_t> wanted);
+
+  const Axes &axes;
+  const Chip &chip;
+  llvm::SetVector<const Term *> terms;
+  /// The largest first.
+  SmallVector<const Term *> accesses;
+  AxisSet stored, reduced, inner;
+  /// The axes whose tiles must have one point, for accesses to be transfers.
+  AxisSet singles;
+  Schedule result;
+};
+} // namespace
+
+static int64_t getBytes(const Term &term) {
+  return getStorageBits(term.type) / 8;
+}
+
+Scheduler::Scheduler(ArrayRef<const Term *> effects, const Axes &axes,
+                     const Chip &chip)
+    : axes(axes), chip(chip), terms(collect(effects)) {
+  result.tiles.assign(axes.size(), 1);
+  AxisSet all;
+  for (const Term *term : terms) {
+    all |= term->axes;
+    reduced |= term->reduced;
+    if (term->kind == Term::Store)
+      stored |= term->axes;
+    if (term->isAccess())
+      accesses.push_back(term);
+  }
+  inner = reduced | (all & ~stored);
+  // Blocks that differ only in these would each repeat a reduction.
+  for (const Term *term : terms)
+    if (AxisSet readers = stored & ~term->axes;
+        term->reduces() &&
+        axes.count(readers) <=
+            kMaxReadersOfRow * std::max(axes.count(term->reduced), 256.0))
+      inner |= readers;
+  result.grid = stored & ~inner;
+  orderAxes();
+  findSingles();
+}
+
+void Scheduler::orderAxes() {
+  llvm::stable_sort(accesses, [&](const Term *a, const Term *b) {
+    return std::pair(axes.count(a->axes), a->kind) >
+           std::pair(axes.count(b->axes), b->kind);
+  });
+  llvm::SetVector<unsigned> order;
+  for (const Term *access : accesses)
+    order.insert_range(llvm::make_first_range(getSteps(*access)));
+  order.insert_range(llvm::reverse(llvm::seq(axes.size())));
+  result.order = llvm::to_vector(order);
+}
+
+void Scheduler::findSingles() {
+  // A shorter row does not keep a block busy.
+  constexpr double kLeastRowBytes = 256;
+  for (const Term *load : accesses) {
+    AxisSet computed, plain;
+    for (const Span &span : getSpans(*load)) {
+      (span.index ? plain : computed) |= span.getAxes();
+      if (!span.index || !span.strays ||
+          !Sum(span.index - Sum(span.index).constant).isLinear())
+        continue;
+      // The bounds of a dimension can be those of one axis only.
+      AxisSet used = span.getAxes();
+      if ((used & ~reduced).any())
+        used &= ~reduced;
+      Sum sum(span.index);
+      llvm::stable_sort(sum.terms, llvm::less_second());
+      const auto *kept = llvm::find_if(sum.terms, [&](const auto &term) {
+        return (getAxes(term.first) & used).any();
+      });
+      if (kept != sum.terms.end())
+        singles |= span.getAxes() & ~getAxes(kept->first);
+    }
+    if (axes.count(plain & ~computed) * double(getBytes(*load)) >=
+        kLeastRowBytes)
+      singles |= computed;
+  }
+}
+
+/// The least tile that covers an axis, and that threads can share evenly.
+int64_t Scheduler::getCover(unsigned axis) const {
+  std::optional<int64_t> extent = axes.getExtent(axis).getConstant();
+  if (!extent)
+    return kGuessedSize;
+  auto power = int64_t(llvm::PowerOf2Ceil(*extent));
+  return *extent < 8 ? *extent
+                     : int64_t(llvm::alignTo(
+                           *extent,
+                           std::max(std::min<int64_t>(power, 256), power / 8)));
+}
+
+SmallVector<unsigned> Scheduler::sort(AxisSet set) const {
+  return llvm::filter_to_vector(result.order,
+                                [&](unsigned axis) { return set[axis]; });
+}
+
+int64_t Scheduler::countPoints(AxisSet set) const {
+  int64_t points = 1;
+  for (unsigned axis : getMembers(set))
+    points *= result.tiles[axis];
+  return points;
+}
+
+/// The elements of the largest tile.
+int64_t Scheduler::getFootprint() const {
+  int64_t most = 1;
+  for (const Term *term : terms)
+    most = std::max(most, countPoints(term->axes | term->reduced));
+  return most;
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels that memory bounds
+//===----------------------------------------------------------------------===//
+
+void Scheduler::grow(AxisSet set, int64_t footprint) {
+  for (unsigned axis : sort(set & ~singles)) {
+    int64_t &tile = result.tiles[axis], cover = getCover(axis);
+    while (tile < cover) {
+      int64_t before =
+          std::exchange(tile, cover < 8 ? cover : std::min(2 * tile, cover));
+      if (getFootprint() > footprint) {
+        tile = before;
+        break;
+      }
+    }
+  }
+}
+
+/// Lets the tiles of the large accesses take whole lines of memory.
+void Scheduler::coverLines(int64_t lineBytes) {
+  constexpr int64_t kMostPoints = 8192;
+  llvm::fill(result.tiles, 1);
+  for (const Term *access : accesses) {
+    if (axes.count(access->axes) * 8 < axes.count(accesses[0]->axes))
+      break;
+    int64_t bytes = getBytes(*access);
+    for (unsigned axis : llvm::make_first_range(getSteps(*access))) {
+      if (bytes >= lineBytes || singles[axis])
+        continue;
+      int64_t &tile = result.tiles[axis], cover = getCover(axis);
+      int64_t wanted =
+          cover < 8
+              ? cover
+              : std::min(cover, int64_t(llvm::PowerOf2Ceil(lineBytes / bytes)));
+      if (wanted > tile && getFootprint() / tile * wanted <= kMostPoints)
+        tile = wanted;
+      bytes *= tile;
+    }
+  }
+}
+
+/// Makes one tile of all that is reduced, if that has at most `most` elements.
+bool Scheduler::coverRows(int64_t most) {
+  AxisSet rows = inner & ~singles;
+  if (!axes.isStatic(rows) || llvm::any_of(terms, [&](const Term *term) {
+        return axes.count(rows & (term->axes | term->reduced)) > double(most);
+      }))
+    return false;
+  llvm::SaveAndRestore<SmallVector<int64_t>> before(result.tiles);
+  for (unsigned axis : getMembers(rows))
+    result.tiles[axis] = getCover(axis);
+  return getFootprint() <= most;
+}
+
+void Scheduler::tileStream() {
+  // A thread keeps so many bytes in flight, and holds at most so many of a row.
+  constexpr int64_t kBytesInFlight = 32, kBytesHeld = 128;
+  constexpr int64_t kThreads = 128, kMostThreads = 512, kLineBytes = 128;
+  int64_t narrowest = 4, widest = 4, passes = 0;
+  double points = 1;
+  for (const Term *term : terms) {
+    points = std::max(points, axes.count(term->axes | term->reduced));
+    passes =
+        std::max<int64_t>(passes, term->depth + (term->kind == Term::Store &&
+                                                 (term->axes & inner).any()));
+  }
+  for (const Term *access : accesses) {
+    if (axes.count(access->axes) == axes.count(accesses[0]->axes)) {
+      narrowest = std::min(narrowest, std::max<int64_t>(getBytes(*access), 2));
+      widest = std::max(widest, getBytes(*access));
+    }
+  }
+  int64_t target =
+      kThreads * kBytesInFlight / narrowest * (inner.any() ? 2 : 1);
+  while (target > 4 * kThreads && points < double(target * chip.cores))
+    target /= 2;
+
+  // A row that is needed again stays in registers if it can.
+  int64_t most = (passes > 1 ? kMostThreads : kThreads) * kBytesHeld / widest;
+  bool isCovered = false;
+  for (int64_t lineBytes : {kLineBytes, kLineBytes / 4}) {
+    coverLines(lineBytes);
+    if ((isCovered = coverRows(most)))
+      break;
+  }
+  if (isCovered)
+    for (unsigned axis : getMembers(inner & ~singles))
+      result.tiles[axis] = getCover(axis);
+  else
+    coverLines(kLineBytes);
+  grow(inner, target);
+  grow(result.grid, target);
+
+  int64_t footprint = getFootprint();
+  result.threads =
+      std::clamp((footprint & -footprint) / 4, chip.warpSize, kThreads);
+  while (result.threads < kMostThreads &&
+         footprint * widest > result.threads * kBytesHeld)
+    result.threads *= 2;
+
+  // Another launch pays only for a block that would run for microseconds.
+  constexpr double kLongRow = 16384, kLongRowOfPasses = 262144;
+  double blocks = result.countTiles(axes, result.grid),
+         trips = result.countTiles(axes, reduced & result.getLooped(axes)),
+         length = trips * double(footprint);
+  bool isDynamic = !axes.isStatic(reduced);
+  if (blocks < double(chip.cores) && axes.isStatic(result.grid) &&
+      (isDynamic ? passes == 1
+                 : length > (passes > 1 ? kLongRowOfPasses : kLongRow)))
+    result.parts = int64_t(std::min(std::ceil(2 * double(chip.cores) / blocks),
+                                    isDynamic ? INFINITY : trips));
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels with products
+//===----------------------------------------------------------------------===//
+
+/// Shares `points` among the axes of one side of a product, with the least
+/// padding. One axis gets at least `least`, which an instruction needs.
+void Scheduler::spread(AxisSet side, int64_t points, int64_t least) {
+  SmallVector<unsigned> list =
+      sort((side & ~singles).any() ? side & ~singles : side);
+  SmallVector<int64_t> best;
+  double fewest = INFINITY;
+  for (unsigned main : list) {
+    for (int64_t size = points; size >= std::min(least, points); size /= 2) {
+      int64_t left = points / size;
+      for (unsigned axis : list) {
+        result.tiles[axis] =
+            axis == main ? size
+                         : std::min(left, int64_t(llvm::PowerOf2Ceil(
+                                              uint64_t(getExtent(axis)))));
+        left /= axis == main ? 1 : result.tiles[axis];
+      }
+      if (double tiles = result.countTiles(axes, side);
+          countPoints(side) == points && tiles < fewest) {
+        fewest = tiles;
+        best = result.tiles;
+      }
+    }
+  }
+  result.tiles = best;
+}
+
+/// Whether some chip has tensor cores for it; other products are multiply-adds.
+static bool isNarrow(const Term &product) {
+  return llvm::all_of(
+             product.operands,
+             [](const Term *operand) {
+               while (
+                   operand->is<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>())
+                 operand = operand->operands[0];
+               return getBytes(*operand) <= (operand->type.isInteger() ? 1 : 2);
+             }) &&
+         getBytes(product) == 4;
+}
+
+int64_t Scheduler::getDepth(const Term &product) const {
+  constexpr int64_t kFmaDepthBytes = 64;
+  int64_t bytes = getBytes(*product.operands[0]);
+  return isNarrow(product)
+             ? chip.productDepthBytes / std::min<int64_t>(bytes, 2)
+             : kFmaDepthBytes / std::max<int64_t>(bytes, 4);
+}
+
+/// The longest shared axis gets the tile, and the others are loops.
+void Scheduler::tileDepth(const Term &product, int64_t points) {
+  AxisSet shared =
+      product.reduced & product.operands[0]->axes & product.operands[1]->axes;
+  SmallVector<unsigned> list =
+      sort((shared & ~singles).any() ? shared & ~singles : shared);
+  unsigned axis = *llvm::max_element(list, [&](unsigned a, unsigned b) {
+    return getExtent(a) < getExtent(b);
+  });
+  result.tiles[axis] = points;
+}
+
+void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
+  AxisSet rows = product.axes & ~product.operands[1]->axes,
+          columns = product.axes & ~product.operands[0]->axes;
+  bool usesCores = isNarrow(product), isChain = product.depth > 1;
+  auto cover = [&](AxisSet set, int64_t least, int64_t most) {
+    return std::clamp(
+        int64_t(llvm::PowerOf2Ceil(uint64_t(std::min(axes.count(set), 1e9)))),
+        least, most);
+  };
+  auto getLeastDepth = [](const Term &each) {
+    return !isNarrow(each) ? 2 : getBytes(*each.operands[0]) == 2 ? 16 : 32;
+  };
+  int64_t depth =
+      cover(product.reduced, getLeastDepth(product), getDepth(product));
+
+  // Each block takes time for its sums, and for the rows and columns that it
+  // reads. An element takes as long to come as so many multiply-adds.
+  double weight = usesCores ? 48 : 8, fastest = INFINITY;
+  int64_t least = usesCores ? 64 : 32, edge = 16, m = 0, n = 0;
+  bool isLean = usesCores && terms.size() <= 12 &&
+                llvm::all_of(product.operands, [](const Term *each) {
+                  return each->kind == Term::Load;
+                });
+  int64_t area = isLean                  ? 128 * 256
+                 : getBytes(product) > 4 ? 64 * 64
+                                         : 128 * 128;
+  if (isChain || inner != product.reduced)
+    area = usesCores ? 128 * 64 : 32 * 64;
+  double batches = axes.count(product.axes & ~rows & ~columns);
+  auto getSizes = [&](AxisSet side, int64_t most) {
+    SmallVector<int64_t> sizes = {
+        cover(side, edge, (side & inner).any() ? 256 : most)};
+    while ((side & inner).none() && sizes.back() > least)
+      sizes.push_back(sizes.back() / 2);
+    return sizes;
+  };
+  for (int64_t down : getSizes(rows, 128)) {
+    for (int64_t across : getSizes(columns, 256)) {
+      double blocks = batches * std::ceil(axes.count(rows) / double(down)) *
+                      std::ceil(axes.count(columns) / double(across)),
+             time = std::ceil(blocks / double(chip.cores)) *
+                    (double(down * across) + weight * double(down + across));
+      if (down * across > area)
+        time = 1e30 * double(down * across);
+      if (time < fastest)
+        std::tie(fastest, m, n) = std::tuple(time, down, across);
+    }
+  }
+  // Whole rows leave only the other side to shrink.
+  for (int64_t &side = (rows & inner).any() ? n : m;
+       m * n > 2 * area && side > edge;)
+    side /= 2;
+  if (isChain && usesCores && axes.isStatic(product.reduced))
+    depth = cover(product.reduced, 16,
+                  axes.count(product.reduced) <= 128 && m * n <= 64 * 64 ? 128
+                                                                         : 64);
+  if (!wanted.empty())
+    std::tie(m, n, depth) = std::tuple(wanted[0], wanted[1], wanted[2]);
+
+  spread(rows, m, columns.count() == 1 ? 8 : 16);
+  spread(columns, n, 16);
+  tileDepth(product, depth);
+  for (const Term *other : terms) {
+    if (other->kind == Term::Contract && other != &product)
+      tileDepth(*other, cover(other->reduced, getLeastDepth(*other),
+                              isNarrow(*other) ? 128 : getDepth(*other)));
+    else if (other->kind == Term::Reduce && countPoints(other->reduced) == 1 &&
+             (other->reduced & product.axes).none())
+      result.tiles[sort(other->reduced).front()] =
+          cover(other->reduced, 1, depth);
+  }
+  result.product = {m, n, depth};
+  result.threads =
+      isChain && usesCores
+          ? std::max<int64_t>(2 * m, 32)
+          : std::clamp<int64_t>(m * n / 16, 32, m * n >= 128 * 128 ? 256 : 128);
+  result.threads = int64_t(llvm::bit_floor(uint64_t(result.threads)));
+
+  constexpr double kLeastTrips = 4, kLongDepth = 4096;
+  double blocks = result.countTiles(axes, result.grid);
+  if (inner == product.reduced && !isChain &&
+      axes.isStatic(product.axes | inner) && axes.count(inner) >= kLongDepth &&
+      blocks <= double(chip.cores) / 4)
+    result.parts =
+        int64_t(std::clamp(result.countTiles(axes, inner) / kLeastTrips, 1.0,
+                           double(chip.cores) / blocks));
+}
+
+Schedule Scheduler::run(ArrayRef<int64_t> wanted) {
+  auto outermost = llvm::find_if(llvm::reverse(terms), [](const Term *term) {
+    return term->kind == Term::Contract;
+  });
+  if (outermost == terms.rend())
+    tileStream();
+  else
+    tileProduct(**outermost, wanted);
+  return result;
+}
+
+Schedule fusion::chooseSchedule(ArrayRef<const Term *> effects,
+                                const Axes &axes, const Chip &chip,
+                                ArrayRef<int64_t> product) {
+  return Scheduler(effects, axes, chip).run(product);
+}

@@ -1,0 +1,80 @@
+//===- Spans.cpp - Where the axes of an access lead in memory -------------===//
+
+#include "Spans.h"
+
+using namespace mlir;
+using namespace mlir::laneflow;
+using namespace mlir::laneflow::fusion;
+
+static bool isJoinable(const Subscript &subscript) {
+  auto isSymbol = [](AffineExpr part) {
+    return isa<AffineSymbolExpr>(part) ? WalkResult::interrupt()
+                                       : WalkResult::advance();
+  };
+  return subscript.index && !subscript.strays &&
+         !subscript.index.walk(isSymbol).wasInterrupted();
+}
+
+SmallVector<Span, 4> fusion::getSpans(const Term &access) {
+  auto type = cast<MemRefType>(access.value.getType());
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  const Element &element = access.element;
+  auto continues = [&](unsigned dim) {
+    return isJoinable(element[dim - 1]) && isJoinable(element[dim]) &&
+           !type.isDynamicDim(dim) &&
+           (type.getLayout().isIdentity() ||
+            (ShapedType::isStatic(strides[dim]) &&
+             strides[dim - 1] == strides[dim] * type.getDimSize(dim)));
+  };
+
+  SmallVector<Span, 4> spans;
+  ArrayRef<const Term *> computed = access.operands;
+  for (unsigned first = 0, last = 0; first < element.size(); first = ++last) {
+    AffineExpr joined = element[first].index;
+    for (; last + 1 < element.size() && continues(last + 1); ++last)
+      joined = joined * type.getDimSize(last + 1) + element[last + 1].index;
+    if (last > first && Sum(joined).isLinear()) {
+      spans.push_back(
+          {Sum(joined).get(type.getContext()), nullptr, false, first, last});
+      continue;
+    }
+    for (unsigned dim : llvm::seq_inclusive(first, last))
+      spans.push_back({element[dim].index,
+                       element[dim].index ? nullptr : computed.consume_front(),
+                       element[dim].strays, dim, dim});
+  }
+  return spans;
+}
+
+SmallVector<std::pair<unsigned, double>, 4>
+fusion::getSteps(const Term &access) {
+  auto type = cast<MemRefType>(access.value.getType());
+  SmallVector<double> strides;
+  for (int64_t stride : llvm::reverse(type.getStridesAndOffset().first))
+    strides.insert(strides.begin(),
+                   ShapedType::isStatic(stride)
+                       ? double(stride)
+                       : (strides.empty() ? 1 : strides.front()) *
+                             kGuessedSize);
+
+  llvm::MapVector<unsigned, double> steps;
+  for (const Span &span : getSpans(access)) {
+    if (!span.index)
+      continue;
+    for (auto [term, factor] : Sum(span.index).terms)
+      for (unsigned axis : getMembers(getAxes(term))) {
+        double step = double(std::abs(factor)) * strides[span.last];
+        double &least = steps.try_emplace(axis, step).first->second;
+        least = std::min(least, step);
+      }
+  }
+  SmallVector<std::pair<unsigned, double>, 4> sorted(steps.begin(),
+                                                     steps.end());
+  llvm::stable_sort(sorted, llvm::less_second());
+  return sorted;
+}
+
+bool fusion::isWindow(const Subscript &subscript, AxisSet reduced) {
+  AxisSet used = getAxes(subscript.index);
+  return (used & reduced).any() && (used & ~reduced).any();
+}

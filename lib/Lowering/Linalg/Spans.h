@@ -1,0 +1,40 @@
+//===- Spans.h - Where the axes of an access lead in memory ---------------===//
+
+#ifndef LANEFLOW_LIB_LOWERING_LINALG_SPANS_H
+#define LANEFLOW_LIB_LOWERING_LINALG_SPANS_H
+
+#include "Formula.h"
+
+namespace mlir::laneflow::fusion {
+
+/// Neighbouring dimensions of a memref, taken as one.
+struct Span {
+  /// Null if `computed` gives it.
+  AffineExpr index;
+  const Term *computed;
+  bool strays;
+  unsigned first, last;
+
+  /// Whether it is within bounds wherever its axes are, and they can each be a
+  /// dimension of a view.
+  bool isRegular() const { return index && !strays && Sum(index).isLinear(); }
+  AxisSet getAxes() const {
+    return index ? fusion::getAxes(index) : computed->axes;
+  }
+};
+
+/// Joins the dimensions of a load or store that lie in one run, where that
+/// leaves a linear index.
+SmallVector<Span, 4> getSpans(const Term &access);
+
+/// The axes of an access, with the elements from one point to the next, the
+/// least first. Dynamic strides are guessed.
+SmallVector<std::pair<unsigned, double>, 4> getSteps(const Term &access);
+
+/// Whether several axes move one index, and a reduced one among them, as in a
+/// convolution or pooling.
+bool isWindow(const Subscript &subscript, AxisSet reduced);
+
+} // namespace mlir::laneflow::fusion
+
+#endif // LANEFLOW_LIB_LOWERING_LINALG_SPANS_H
