@@ -94,13 +94,19 @@ struct TransferRule : LayoutRule::ExternalModel<TransferRule<OpT>, OpT> {
 };
 
 /// Indices, mask and values have one layout, and each register is a message.
+/// Threads that hold the same element each compute its address too, which is
+/// taken to be as dear as three more.
 template <typename OpT>
 struct GatherRule : LayoutRule::ExternalModel<GatherRule<OpT>, OpT> {
-  void adapt(Operation *op, const Workgroup &, unsigned, Layout layout,
+  void adapt(Operation *op, const Workgroup &workgroup, unsigned, Layout layout,
              Configs &configs) const {
     Config &config = configs.emplace_back();
     config.layouts.assign(getPorts(op).size(), layout);
-    config.cost = layout.getNumRegisters() * cost::kMessage;
+    int64_t own = layout.getNumRegisters(),
+            share = llvm::divideCeilSigned(llvm::product_of(layout.getShape()),
+                                           workgroup.subgroups *
+                                               workgroup.chip->warpSize);
+    config.cost = (own + 3 * (own - share)) * cost::kMessage;
   }
 
   void offer(Operation *op, const Workgroup &workgroup,
@@ -109,6 +115,15 @@ struct GatherRule : LayoutRule::ExternalModel<GatherRule<OpT>, OpT> {
       for (const Config &natural :
            getNaturalLayouts(workgroup, scatter.getValueToStore()))
         adapt(op, workgroup, 0, natural.layouts[0], configs);
+    if (!isa<vector::GatherOp>(op))
+      return;
+    // Neighbouring lanes take neighbouring elements.
+    auto dims =
+        llvm::map_to_vector<4>(getTileShape(op->getResult(0)), Dim::whole);
+    spreadLanes(dims, /*withinInst=*/false, workgroup.chip->warpSize);
+    adapt(op, workgroup, 0,
+          addSubgroups(op->getContext(), dims, workgroup.subgroups, {}).front(),
+          configs);
   }
 
   std::optional<Variant> getVariant(Operation *) const { return Variant(); }

@@ -157,6 +157,16 @@ Cost tile::getReductionCost(Layout source, ArrayRef<int64_t> reduced) {
   return total;
 }
 
+/// Subgroups that hold the same elements all repeat the work that makes them,
+/// which is taken to be a few instructions for each.
+static Cost getRepetitionCost(Layout source, const Workgroup &workgroup) {
+  constexpr Cost kWork = 8 * cost::kAlu;
+  int64_t sharers = 1;
+  for (const Dim &dim : source.getDims())
+    sharers *= dim.subgroup.count;
+  return source.getNumRegisters() * kWork * (workgroup.subgroups / sharers - 1);
+}
+
 namespace {
 template <typename OpT>
 struct ReductionRule : LayoutRule::ExternalModel<ReductionRule<OpT>, OpT> {
@@ -173,16 +183,26 @@ struct ReductionRule : LayoutRule::ExternalModel<ReductionRule<OpT>, OpT> {
                       .view(cast<OpT>(op).getAcc(), kept)
                       .view(op->getResult(0), kept);
     for (Layout lifted : space.lift(workgroup, port, layout))
-      space.project(lifted, getReductionCost(lifted, reduced), configs);
+      space.project(lifted,
+                    getReductionCost(lifted, reduced) +
+                        getRepetitionCost(lifted, workgroup),
+                    configs);
   }
 
-  /// Wants each reduction to stay inside one subgroup.
+  /// Wants each reduction to stay inside one subgroup, unless that leaves some
+  /// with nothing of their own.
   void offer(Operation *op, const Workgroup &workgroup,
              Configs &configs) const {
     Value source = op->getOperand(0);
-    for (Layout layout : workgroup.target->getNaturalLayouts(
-             op->getContext(), getTileShape(source), getElementBits(source),
-             workgroup, getReducedDims(cast<OpT>(op))))
+    auto getLayouts = [&](ArrayRef<int64_t> whole) {
+      return workgroup.target->getNaturalLayouts(
+          op->getContext(), getTileShape(source), getElementBits(source),
+          workgroup, whole);
+    };
+    SmallVector<Layout> layouts = getLayouts(getReducedDims(cast<OpT>(op)));
+    if (getRepetitionCost(layouts.front(), workgroup) != 0)
+      layouts.push_back(getLayouts({}).front());
+    for (Layout layout : layouts)
       adapt(op, workgroup, 0, layout, configs);
   }
 

@@ -138,12 +138,11 @@ static FailureOr<std::string> linkLibrary(ModuleOp module) {
   return (*bytes)->getBuffer().str();
 }
 
-LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given,
+LogicalResult driver::compile(ModuleOp module, const LoweringOptions &options,
                               StringRef output, ArrayRef<int64_t> grid) {
   StringRef suffix = llvm::sys::path::extension(output).drop_front();
   bool isLibrary = suffix == "so", isImage = !isLibrary && suffix != "mlir";
-  LoweringOptions options = given;
-  options.mergeModules = isImage;
+
   if ((isImage && failed(checkSuffix(module, options.chip, suffix))) ||
       (isLibrary && failed(addLaunchers(module, grid))) ||
       failed(runPasses(module, [&](OpPassManager &pm) {
@@ -158,6 +157,9 @@ LogicalResult driver::compile(ModuleOp module, const LoweringOptions &given,
            << suffix << "; for host code alone, ask for .so or .mlir";
   if (failed(runPasses(module, [&](OpPassManager &pm) {
         buildDevicePipeline(pm);
+        // Until here, modules are compiled side by side.
+        if (isImage)
+          pm.addPass(createMergeGPUModules());
         pm.addPass(createEmitBinary({isImage ? suffix.str() : ""}));
       })))
     return failure();

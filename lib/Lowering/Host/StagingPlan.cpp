@@ -169,9 +169,9 @@ void Planner::planLaunch(gpu::LaunchFuncOp launch) {
     int64_t bytes = getElementBytes(launch, getElementTypeOrSelf(memref));
     step.needs.push_back(
         {memref, Place::Device,
-         kernel && !mayChange(known->second, parameter) ? kLaneflowRead
-         : isFresh(memref, launch)                      ? kLaneflowFill
-                                                        : kLaneflowWrite,
+         isFresh(memref, launch)                          ? kLaneflowFill
+         : !kernel || mayChange(known->second, parameter) ? kLaneflowWrite
+                                                          : kLaneflowRead,
          unsigned(number),
          kernel && tiled.contains(parameter) ? tiled.at(parameter)
          : map ? kTensorMapAlignment

@@ -60,16 +60,18 @@ Sum::Sum(AffineExpr index) {
   // A quotient and its remainder make the dividend again.
   for (size_t next = 0; next < terms.size();) {
     auto [term, factor] = terms[next++];
-    auto remainder = dyn_cast<AffineBinaryOpExpr>(term);
-    if (term.getKind() != AffineExprKind::Mod || !getNumber(remainder.getRHS()))
+    auto quotient = dyn_cast<AffineBinaryOpExpr>(term);
+    std::optional<int64_t> divisor = term.getKind() == AffineExprKind::FloorDiv
+                                         ? getNumber(quotient.getRHS())
+                                         : std::nullopt;
+    if (!divisor || factor % *divisor != 0)
       continue;
-    int64_t divisor = *getNumber(remainder.getRHS());
-    AffineExpr quotient = remainder.getLHS().floorDiv(divisor);
-    if (!llvm::is_contained(terms, std::pair(quotient, factor * divisor)))
+    std::pair remainder(quotient.getLHS() % *divisor, factor / *divisor);
+    if (!llvm::is_contained(terms, remainder))
       continue;
-    add(quotient, -factor * divisor);
     add(term, -factor);
-    add(remainder.getLHS(), factor);
+    add(remainder.first, -remainder.second);
+    add(quotient.getLHS(), remainder.second);
     next = 0;
   }
   llvm::stable_sort(terms, [](const auto &a, const auto &b) {
@@ -100,10 +102,10 @@ AffineExpr Axes::add(Index extent) {
 AffineExpr Axes::getSymbol(Index value) {
   if (std::optional<int64_t> number = value.getConstant())
     return getAffineConstantExpr(*number, launch->getContext());
-  if (!llvm::is_contained(symbols, cast<Value>(value)))
-    symbols.push_back(cast<Value>(value));
-  return getAffineSymbolExpr(llvm::find(symbols, cast<Value>(value)) -
-                                 symbols.begin(),
+  auto symbol = cast<Value>(OpFoldResult(value));
+  if (!llvm::is_contained(symbols, symbol))
+    symbols.push_back(symbol);
+  return getAffineSymbolExpr(llvm::find(symbols, symbol) - symbols.begin(),
                              launch->getContext());
 }
 

@@ -185,7 +185,11 @@ Emitter::Tile Emitter::emitGather(const Term &load) {
   size = host.mul(size, isFilled);
   Value flat = getView(
       load, {{{{}, nullptr, {}, size, host.constant(1)}}, memory.offset});
+  // Lanes go along the last axis. In a convolution, pixels are the longer run.
   Order order = getOrder(load.axes);
+  if (!schedule.product.empty())
+    std::stable_partition(order.begin(), order.end(),
+                          [&](unsigned axis) { return !schedule.grid[axis]; });
   Value offsets =
             arrange(get(f.select(holds, offset, f.number(type, 0))), order),
         zeros = arrange(get(f.number(load.type, 0)), order),
@@ -203,6 +207,15 @@ Emitter::Tile Emitter::emitAccess(const Term &access) {
   std::optional<View> view = findView(access);
   if (!view)
     return emitGather(access);
+
+  // Without a tile, each thread would store.
+  if (access.kind == Term::Store && (access.axes & tiled).none())
+    view->dims.push_back({b.getAffineConstantExpr(0),
+                          nullptr,
+                          {},
+                          host.constant(1),
+                          host.constant(1),
+                          true});
 
   Order order;
   SmallVector<int64_t> shape;
@@ -247,12 +260,9 @@ Emitter::Tile Emitter::emitAccess(const Term &access) {
                                                        spanned, b.getContext());
   if (access.kind == Term::Store) {
     Value value = arrange(get(access.operands[0]), order);
-    if (shape.empty())
-      memref::StoreOp::create(b, value, memory, indices);
-    else
-      vector::TransferWriteOp::create(
-          b, b.createOrFold<vector::ShapeCastOp>(type, value), memory, indices,
-          map, inBounds);
+    value = order.empty() ? b.createOrFold<vector::BroadcastOp>(type, value)
+                          : b.createOrFold<vector::ShapeCastOp>(type, value);
+    vector::TransferWriteOp::create(b, value, memory, indices, map, inBounds);
     return {};
   }
   if (shape.empty())

@@ -51,9 +51,9 @@ Value Emitter::contract(const Term &product, Value sums) {
   SmallVector<AffineMap, 3> maps;
   for (const Term *operand : product.operands) {
     Tile tile = get(operand);
-    Order order = (product.reduced & tiled & ~operand->axes).any()
-                      ? getOrder(operand->axes | product.reduced)
-                      : tile.axes;
+    Order order = getOrder(operand->axes | product.reduced);
+    if (order.size() == tile.axes.size())
+      order = tile.axes;
     Value factor = arrange(tile, order);
     // A load gives zeros past the end of an axis that is a dimension of its
     // view.

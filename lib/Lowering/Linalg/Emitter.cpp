@@ -31,7 +31,8 @@ Value Emitter::pass(Value hostValue) {
 
 Index Emitter::pass(Index hostIndex) {
   std::optional<int64_t> number = hostIndex.getConstant();
-  return number ? b.constant(*number) : Index(pass(cast<Value>(hostIndex)));
+  return number ? b.constant(*number)
+                : Index(pass(cast<Value>(OpFoldResult(hostIndex))));
 }
 
 /// Neighbouring blocks go along memory. An axis gets y or z to itself where it
@@ -102,19 +103,25 @@ VectorType Emitter::getType(const Order &order, Type element) const {
 Value Emitter::arrange(Tile tile, const Order &order) {
   if (tile.axes == order)
     return tile.value;
-  Order all = llvm::filter_to_vector<4>(order, [&](unsigned axis) {
-    return !llvm::is_contained(tile.axes, axis);
-  });
-  all.append(tile.axes);
-  Value spread = b.createOrFold<vector::BroadcastOp>(
-      getType(all, getElementTypeOrSelf(tile.value)), tile.value);
-  return all == order
-             ? spread
-             : vector::TransposeOp::create(
-                   b, spread,
-                   llvm::map_to_vector(order, [&](unsigned axis) -> int64_t {
-                     return llvm::find(all, axis) - all.begin();
-                   }));
+  Type element = getElementTypeOrSelf(tile.value);
+  Order own;
+  SmallVector<int64_t> permutation, units;
+  for (unsigned axis : order) {
+    const auto *place = llvm::find(tile.axes, axis);
+    if (place != tile.axes.end()) {
+      own.push_back(axis);
+      permutation.push_back(place - tile.axes.begin());
+    }
+    if (!own.empty())
+      units.push_back(own.back() == axis ? schedule.tiles[axis] : 1);
+  }
+  Value value = tile.value;
+  if (own != tile.axes)
+    value = b.createOrFold<vector::TransposeOp>(value, permutation);
+  if (units.size() > own.size())
+    value = b.createOrFold<vector::ShapeCastOp>(VectorType::get(units, element),
+                                                value);
+  return b.createOrFold<vector::BroadcastOp>(getType(order, element), value);
 }
 
 /// Which points of a tile have the axes of `set` within their extents; null if
@@ -218,11 +225,16 @@ Emitter::Tile Emitter::emitApply(const Term &term) {
     return x->depth > y->depth;
   });
   Order order;
-  for (const Term *operand : deepestFirst)
-    if (Order own = get(operand).axes; own.size() > order.size())
+  AxisSet spanned;
+  for (const Term *operand : deepestFirst) {
+    Order own = get(operand).axes;
+    for (unsigned axis : own)
+      spanned.set(axis);
+    if (own.size() > order.size())
       order = own;
-  if (order.size() < (term.axes & tiled).count())
-    order = getOrder(term.axes);
+  }
+  if (order.size() < spanned.count())
+    order = getOrder(spanned);
 
   OperationState state(b.getLoc(), *term.name);
   for (const Term *operand : term.operands)
@@ -256,8 +268,8 @@ Emitter::Tile Emitter::emit(const Term &term) {
     return emitPosition(term.element[0].index);
   case Term::Exists: {
     Order order = getOrder(term.axes);
-    Value mask = getMask(term.axes, order);
-    return {mask ? mask : arrange({b.integer(1, 1)}, order), order};
+    llvm::erase_if(order, [&](unsigned axis) { return !isRagged(axis); });
+    return {b.materialize(getMask(term.axes, order)), order};
   }
   case Term::Load:
   case Term::Store:

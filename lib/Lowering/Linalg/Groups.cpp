@@ -209,6 +209,11 @@ std::string Grower::checkProduct(Operation *op, AxisSet used) {
   if ((rows & ~used).any() || !axes.isStatic(rows) ||
       axes.count(rows) > kTileWidth)
     return "a reduction follows whose rows do not fit the product's tile";
+  // Tiles of whole rows are few, and cannot be split along K.
+  constexpr double kLongDepth = 1024, kManyResults = 1 << 19;
+  if (rows.any() && countTerms(op) > kLongDepth &&
+      count(getSpace(op)) < kManyResults)
+    return "with the reduction that follows, too few blocks would share it";
   return {};
 }
 

@@ -111,7 +111,9 @@ std::string fusion::describe(ArrayRef<Operation *> ops) {
     bool isNamed = !isa<linalg::GenericOp, linalg::MapOp, linalg::ReduceOp,
                         linalg::ElementwiseOp>(any);
     if (!op || llvm::hasSingleElement(*op.getBlock())) {
-      ranks[isa<tensor::ConcatOp>(any) ? 0 : 2].insert(isNamed ? name : "copy");
+      if (op || isa<tensor::ConcatOp, tensor::PadOp>(any))
+        ranks[isa<tensor::ConcatOp>(any) ? 0 : 2].insert(isNamed ? name
+                                                                 : "copy");
     } else if (op.getNumReductionLoops() != 0) {
       ranks[0].insert(isNamed ? name : describeReduction(op));
     } else {
@@ -126,6 +128,6 @@ std::string fusion::describe(ArrayRef<Operation *> ops) {
   }
   auto *best = llvm::find_if(ranks, [](auto &words) { return !words.empty(); });
   return best == ranks.end()
-             ? "fill"
+             ? "copy"
              : llvm::join(best->getArrayRef().take_front(kMostWords), "_");
 }

@@ -22,7 +22,8 @@ void fusion::inlineHelpers(ModuleOp module) {
   InlinerInterface interface(module.getContext());
   InlinerConfig config;
   size_t added = 0;
-  for (Operation *unit : llvm::reverse(calls.sortTopDown(calls.getUnits()))) {
+  SmallVector<Operation *> topDown = calls.sortTopDown(calls.getUnits());
+  for (Operation *unit : llvm::reverse(topDown)) {
     auto helper = dyn_cast<func::FuncOp>(unit);
     if (!helper || helper->getParentOp() != module || !helper.isPrivate() ||
         !helper.getBody().hasOneBlock() || calls.isRecursive(helper) ||

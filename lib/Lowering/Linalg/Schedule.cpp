@@ -191,7 +191,7 @@ void Scheduler::coverLines(int64_t lineBytes) {
     if (axes.count(access->axes) * 8 < axes.count(accesses[0]->axes))
       break;
     int64_t bytes = getBytes(*access);
-    for (unsigned axis : llvm::make_first_range(getSteps(*access))) {
+    for (auto [axis, step] : getSteps(*access)) {
       if (bytes >= lineBytes || singles[axis])
         continue;
       int64_t &tile = result.tiles[axis], cover = getCover(axis);
@@ -256,11 +256,22 @@ void Scheduler::tileStream() {
   else
     coverLines(kLineBytes);
   grow(inner, target);
-  grow(result.grid, target);
+  // A warp reduces a row of its own without a barrier.
+  int64_t row = isCovered && inner[result.order.empty() ? 0 : result.order[0]]
+                    ? countPoints(inner)
+                    : 0;
+  bool hasOwnRows = row != 0 && row * widest <= chip.warpSize * kBytesHeld;
+  if (hasOwnRows &&
+      points >= double(row * kThreads / chip.warpSize * chip.cores))
+    target = std::max(target, row * kThreads / chip.warpSize);
+  grow(result.grid, hasOwnRows || row == 0 ? target : row);
 
-  int64_t footprint = getFootprint();
-  result.threads =
-      std::clamp((footprint & -footprint) / 4, chip.warpSize, kThreads);
+  int64_t footprint = getFootprint(), even = (footprint & -footprint) / 4;
+  if (hasOwnRows)
+    even = std::min<int64_t>(
+        even,
+        llvm::bit_floor(uint64_t(countPoints(result.grid))) * chip.warpSize);
+  result.threads = std::clamp(even, chip.warpSize, kThreads);
   while (result.threads < kMostThreads &&
          footprint * widest > result.threads * kBytesHeld)
     result.threads *= 2;
@@ -354,13 +365,22 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
   auto getLeastDepth = [](const Term &each) {
     return !isNarrow(each) ? 2 : getBytes(*each.operands[0]) == 2 ? 16 : 32;
   };
-  int64_t depth =
-      cover(product.reduced, getLeastDepth(product), getDepth(product));
+  // A gather is code for each element, so its tiles stay small.
+  bool gathers = llvm::any_of(accesses, [&](const Term *access) {
+    return (access->axes & product.reduced).any() &&
+           llvm::any_of(getSpans(*access), [](const Span &span) {
+             return span.index && !Sum(span.index).isLinear();
+           });
+  });
+  int64_t depth = cover(product.reduced, getLeastDepth(product),
+                        !gathers    ? getDepth(product)
+                        : usesCores ? getLeastDepth(product)
+                                    : 8);
 
   // Each block takes time for its sums, and for the rows and columns that it
   // reads. An element takes as long to come as so many multiply-adds.
   double weight = usesCores ? 48 : 8, fastest = INFINITY;
-  int64_t least = usesCores ? 64 : 32, edge = 16, m = 0, n = 0;
+  int64_t least = gathers ? 32 : 64, edge = 16, m = 0, n = 0;
   bool isLean = usesCores && terms.size() <= 12 &&
                 llvm::all_of(product.operands, [](const Term *each) {
                   return each->kind == Term::Load;
@@ -370,6 +390,8 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
                                          : 128 * 128;
   if (isChain || inner != product.reduced)
     area = usesCores ? 128 * 64 : 32 * 64;
+  if (gathers)
+    area = std::min<int64_t>(area, 64 * 64);
   double batches = axes.count(product.axes & ~rows & ~columns);
   auto getSizes = [&](AxisSet side, int64_t most) {
     SmallVector<int64_t> sizes = {
@@ -414,11 +436,12 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
           cover(other->reduced, 1, depth);
   }
   result.product = {m, n, depth};
-  result.threads =
-      isChain && usesCores
-          ? std::max<int64_t>(2 * m, 32)
-          : std::clamp<int64_t>(m * n / 16, 32, m * n >= 128 * 128 ? 256 : 128);
-  result.threads = int64_t(llvm::bit_floor(uint64_t(result.threads)));
+  result.threads = isChain && usesCores
+                       ? std::max<int64_t>(2 * m, 32)
+                       : std::clamp<int64_t>(m * n / 1024 * chip.warpSize, 32,
+                                             m * n >= 128 * 128 ? 256 : 128);
+  if (gathers && !isChain)
+    result.threads = std::clamp<int64_t>(m * n / 8, 32, 256);
 
   constexpr double kLeastTrips = 4, kLongDepth = 4096;
   double blocks = result.countTiles(axes, result.grid);

@@ -49,8 +49,9 @@ SmallVector<Span, 4> fusion::getSpans(const Term &access) {
 SmallVector<std::pair<unsigned, double>, 4>
 fusion::getSteps(const Term &access) {
   auto type = cast<MemRefType>(access.value.getType());
+  SmallVector<int64_t> known = type.getStridesAndOffset().first;
   SmallVector<double> strides;
-  for (int64_t stride : llvm::reverse(type.getStridesAndOffset().first))
+  for (int64_t stride : llvm::reverse(known))
     strides.insert(strides.begin(),
                    ShapedType::isStatic(stride)
                        ? double(stride)

@@ -82,7 +82,8 @@ const Term *Translator::get(Value tensor, const Element &element) {
 const Term *Translator::choose(Operation *view, const Element &point) {
   auto pad = dyn_cast<tensor::PadOp>(view);
   const Term *chosen = pad ? f.uniform(pad.getConstantPaddingValue()) : nullptr;
-  for (Read &read : llvm::reverse(getReads(view, point, f.axes, sizes))) {
+  SmallVector<Read, 2> reads = getReads(view, point, f.axes, sizes);
+  for (Read &read : llvm::reverse(reads)) {
     Value source = read.operand->get();
     const Term *own = get(source, read.element), *holds = nullptr;
     for (auto [index, size] : read.guards)

@@ -211,10 +211,9 @@ struct ConvertDeviceCodePass
       return failure();
     numberMemorySpaces(module, /*defaultIsGeneric=*/chip.isIntel());
     legalizeElements(module, &chip);
-    if (!chip.isIntel()) {
+    dropNoAlias(module);
+    if (!chip.isIntel())
       callIntrinsics(module);
-      dropNoAlias(module);
-    }
     if (chip.isIntel()) {
       callOpenCLBuiltins(module);
       carryBF16AsI16(module);

@@ -264,9 +264,23 @@ static Operation *cloneFlat(Distribution &d, IndexBuilder &b, Operation *op) {
 }
 
 static void distribute(Distribution &d, IndexBuilder &b, vector::GatherOp op) {
-  auto flat = cast<vector::GatherOp>(cloneFlat(d, b, op));
-  flat.getResult().setType(flat.getPassThru().getType());
-  d.set(op, vector::ToElementsOp::create(b, flat).getResults());
+  if (auto memref = dyn_cast<MemRefType>(op.getBaseType());
+      !memref || memref.getRank() == 0) {
+    auto flat = cast<vector::GatherOp>(cloneFlat(d, b, op));
+    flat.getResult().setType(flat.getPassThru().getType());
+    return d.set(op, vector::ToElementsOp::create(b, flat).getResults());
+  }
+  d.define(op, [&](ArrayRef<int64_t> element) {
+    SmallVector<Value> indices(op.getOffsets());
+    Value offset = b.convert(d.at(op.getIndices(), element), b.getIndexType());
+    indices.back() = b.value(b.add(indices.back(), offset));
+    return b.branch(
+        d.at(op.getMask(), element),
+        [&] {
+          return Registers{memref::LoadOp::create(b, op.getBase(), indices)};
+        },
+        [&] { return Registers{d.at(op.getPassThru(), element)}; })[0];
+  });
 }
 
 static void distribute(Distribution &d, IndexBuilder &b, vector::ScatterOp op) {
