@@ -35,6 +35,8 @@ static const llvm::StringMap<void *> &getProvided() {
       LANEFLOW_PROVIDE(laneflowReserveAligned),
       LANEFLOW_PROVIDE(laneflowReserveConstant),
       LANEFLOW_PROVIDE(laneflowMapConstant),
+      LANEFLOW_PROVIDE(laneflowReserveAny),
+      LANEFLOW_PROVIDE(laneflowMapAny),
       LANEFLOW_PROVIDE(laneflowMap),
       LANEFLOW_PROVIDE(laneflowReserveOnHost),
       LANEFLOW_PROVIDE(laneflowMapOnHost),

@@ -36,11 +36,21 @@ void Mirrors::reserve(char *home, size_t bytes) {
   ranges[begin] = {size_t(end - begin)};
 }
 
+void Mirrors::settleDemands() {
+  for (Demand &own : demands)
+    for (Demand *other = demands.data(); own.mayYield && other != &own; ++other)
+      if ((own.home - other->home) %
+                  ptrdiff_t(std::min(own.alignment, other->alignment)) !=
+              0 &&
+          findFirstFrom(own.home) == findFirstFrom(other->home))
+        own.alignment = 1;
+}
+
 /// Host code may choose 16-byte accesses by the address that it sees. So unless
 /// a kernel needs more than the home has, the mirror is aligned just as that.
 bool Mirrors::suits(const char *home, size_t bytes, size_t shift) const {
   bool isHomeAligned = true, isAligned = true, isAlike = true;
-  for (auto [address, alignment] : demands) {
+  for (auto [address, alignment, mayYield] : demands) {
     auto offset = size_t(address - home), bits = uintptr_t(address);
     if (offset >= bytes)
       continue;
@@ -104,7 +114,8 @@ void Mirrors::discard(Mirror &mirror) {
 }
 
 char *Mirrors::map(char *home, int64_t use) {
-  isMapping = true;
+  if (!std::exchange(isMapping, true))
+    settleDemands();
   auto range = findFirstFrom(home);
   // Only an empty buffer has no range, and nothing touches that.
   if (range == ranges.end() || range->first > home)

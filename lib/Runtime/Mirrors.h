@@ -4,6 +4,7 @@
 #define LANEFLOW_LIB_RUNTIME_MIRRORS_H
 
 #include "laneflow/Runtime/Device.h"
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -16,10 +17,17 @@ public:
 
   Mirrors(Device &device, Side side) : device(device), side(side) {}
 
+  /// Reserves the bytes from `begin` to `end` after `base`, and `base` itself,
+  /// as OpenCL takes only pointers into an allocation.
+  void reserve(char *base, int64_t begin, int64_t end) {
+    begin = std::min<int64_t>(begin, 0);
+    reserve(base + begin, std::max<int64_t>(end, 1) - begin);
+  }
   void reserve(char *home, size_t bytes);
-  /// Asks the next round of `map` for this alignment.
-  void align(char *home, size_t alignment) {
-    demands.push_back({home, alignment});
+  /// Asks the next round of `map` for this alignment. With `mayYield`, one that
+  /// was asked for earlier in the same mirror comes first.
+  void align(char *home, size_t alignment, bool mayYield = false) {
+    demands.push_back({home, alignment, mayYield});
   }
   /// The mirror's address of a byte in a reserved range.
   char *map(char *home, int64_t use);
@@ -42,9 +50,11 @@ private:
   struct Demand {
     char *home;
     size_t alignment;
+    bool mayYield;
   };
 
   Ranges::iterator findFirstFrom(char *home);
+  void settleDemands();
   bool suits(const char *home, size_t bytes, size_t shift) const;
   void fill(char *home, Mirror &mirror, bool copies);
   void writeBack(char *home, Mirror &mirror);

@@ -58,9 +58,11 @@ void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY,
                       intptr_t gridZ, intptr_t blockX, intptr_t blockY,
                       intptr_t blockZ, int32_t sharedBytes, void *,
                       void **parameters, void **, size_t) {
-  if (Session *session = getSession())
+  if (Session *session = getSession()) {
     session->device.launch(function, {gridX, gridY, gridZ},
                            {blockX, blockY, blockZ}, sharedBytes, parameters);
+    session->endLoans();
+  }
 }
 
 void mgpuLaunchClusterKernel(void *function, intptr_t clusterX,
@@ -69,10 +71,12 @@ void mgpuLaunchClusterKernel(void *function, intptr_t clusterX,
                              intptr_t blockX, intptr_t blockY, intptr_t blockZ,
                              int32_t sharedBytes, void *, void **parameters,
                              void **) {
-  if (Session *session = getSession())
+  if (Session *session = getSession()) {
     session->device.launchClusters(
         function, {clusterX, clusterY, clusterZ}, {gridX, gridY, gridZ},
         {blockX, blockY, blockZ}, sharedBytes, parameters);
+    session->endLoans();
+  }
 }
 
 void laneflowStartTimer() {

@@ -18,6 +18,14 @@ bool Session::hasAllocated(char *address) const {
          address <= std::prev(next)->first + std::prev(next)->second;
 }
 
+void Session::endLoans() {
+  for (const Loan &loan : std::exchange(loans, {})) {
+    if (loan.original && !hasFailed())
+      device.copy(loan.original, loan.first, loan.bytes);
+    device.release(loan.allocation);
+  }
+}
+
 /// Never destroyed, because the destructors of modules run later.
 State &runtime::getState() {
   static auto *state = new State;

@@ -21,7 +21,10 @@ struct Session {
   bool isDeviceMemory(char *address) const {
     return hasAllocated(address) || device.isForeign(address);
   }
+  /// Writes back and frees the loans.
+  void endLoans();
   void release(char *home, size_t bytes, int64_t use) {
+    endLoans();
     onDevice.release(home, bytes, use);
     onHost.release(home, bytes, use);
   }
@@ -29,6 +32,14 @@ struct Session {
   Device &device;
   Mirrors onDevice, onHost, constants;
   std::map<char *, size_t> allocations;
+  /// An aligned copy of device memory, for one launch.
+  struct Loan {
+    char *allocation, *first;
+    /// Null if the launch only reads it.
+    char *original;
+    size_t bytes;
+  };
+  std::vector<Loan> loans;
   /// By their encoding, so that a program which runs again reuses them.
   std::map<std::string, void *> tensorMaps;
 };

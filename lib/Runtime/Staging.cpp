@@ -20,9 +20,7 @@ void laneflowReserveAligned(void *pointer, int64_t begin, int64_t end,
            " bytes, which the kernel needs; pass an aligned copy");
     return;
   }
-  // OpenCL takes only pointers into an allocation, so that includes the base.
-  begin = std::min<int64_t>(begin, 0);
-  session->onDevice.reserve(base + begin, std::max<int64_t>(end, 1) - begin);
+  session->onDevice.reserve(base, begin, end);
   session->onDevice.align(base, alignment);
 }
 
@@ -32,8 +30,7 @@ void laneflowReserveConstant(void *pointer, int64_t begin, int64_t end,
   Session *session = getSession();
   if (!session || begin == end)
     return;
-  begin = std::min<int64_t>(begin, 0);
-  session->constants.reserve(base + begin, std::max<int64_t>(end, 1) - begin);
+  session->constants.reserve(base, begin, end);
   session->constants.align(base, alignment);
 }
 
@@ -53,6 +50,35 @@ void *laneflowMapConstant(void *host) {
   return session
              ? session->constants.map(static_cast<char *>(host), kLaneflowRead)
              : host;
+}
+
+void laneflowReserveAny(void *pointer, int64_t begin, int64_t end,
+                        int64_t alignment) {
+  auto *base = static_cast<char *>(pointer);
+  Session *session = getSession();
+  if (!session || begin == end || session->isDeviceMemory(base))
+    return laneflowReserveAligned(base, begin, end, 1);
+  session->onDevice.reserve(base, begin, end);
+  session->onDevice.align(base, alignment, /*mayYield=*/true);
+}
+
+void *laneflowMapAny(void *host, int64_t begin, int64_t end, int64_t alignment,
+                     int64_t use) {
+  auto *base = static_cast<char *>(laneflowMap(host, use));
+  Session *session = getSession();
+  if (!session || begin == end || uintptr_t(base) % alignment == 0)
+    return base;
+  int64_t before =
+      (std::max<int64_t>(-begin, 0) + alignment - 1) / alignment * alignment;
+  auto *copy = static_cast<char *>(
+      session->device.allocate(before + std::max<int64_t>(end, 1)));
+  if (!copy)
+    return nullptr;
+  session->loans.push_back({copy, copy + before + begin,
+                            use == kLaneflowRead ? nullptr : base + begin,
+                            size_t(end - begin)});
+  session->device.copy(copy + before + begin, base + begin, end - begin);
+  return copy + before;
 }
 
 /// A call that has met no device yet has no device memory to touch.

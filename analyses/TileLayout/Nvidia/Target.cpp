@@ -231,6 +231,12 @@ class NvidiaTarget : public Target {
                                       const Workgroup &workgroup) const {
     SmallVector<Layout> layouts =
         Target::suggestLayouts(transfer, {}, workgroup);
+    // Where rows start between runs, lanes take shorter ones.
+    if (transfer.contiguous >= 0 && transfer.unit < Transfer::kMaxBytes) {
+      Transfer wider = transfer;
+      wider.elementBytes *= Transfer::kMaxBytes / transfer.unit;
+      layouts.append(Target::suggestLayouts(wider, {}, workgroup));
+    }
     SmallVector<int64_t, 4> order = transfer.getOrder();
     auto run = int32_t(Transfer::kMaxBytes / transfer.elementBytes);
     if (order.size() < 2 || (run != 4 && run != 8) ||

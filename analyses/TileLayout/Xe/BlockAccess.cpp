@@ -142,7 +142,8 @@ SmallVector<int64_t, 2> xe::getPlane(const Transfer &transfer, Layout layout) {
   if (transfer.contiguous < 0 || transfer.isIrregular || transfer.isShared)
     return {};
   SmallVector<int64_t, 2> plane = {transfer.contiguous};
-  for (int64_t dim : llvm::drop_begin(llvm::reverse(transfer.getOrder()))) {
+  SmallVector<int64_t, 4> order = transfer.getOrder();
+  for (int64_t dim : llvm::drop_begin(llvm::reverse(order))) {
     if (plane.size() == 1 && transfer.shape[dim] > 1 &&
         transfer.sources[dim] >= 0)
       plane.insert(plane.begin(), dim);

@@ -65,6 +65,12 @@ void laneflowReserveAligned(void *base, int64_t begin, int64_t end,
 void laneflowReserveConstant(void *base, int64_t begin, int64_t end,
                              int64_t alignment);
 void *laneflowMapConstant(void *host);
+/// The same for memory that may start anywhere. If it cannot be had so aligned,
+/// the next launch gets a copy of its own.
+void laneflowReserveAny(void *base, int64_t begin, int64_t end,
+                        int64_t alignment);
+void *laneflowMapAny(void *base, int64_t begin, int64_t end, int64_t alignment,
+                     int64_t use);
 
 /// The same the other way round: device memory that host code touches gets a
 /// mirror on the host. Host memory is released, and passes through.

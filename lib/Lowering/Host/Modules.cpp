@@ -103,7 +103,8 @@ struct MergeGPUModulesPass
         auto before = SymbolRefAttr::get(module.getNameAttr(),
                                          SymbolRefAttr::get(symbol));
         if (mergedTable.lookup(symbol.getName())) {
-          if (isa<FunctionOpInterface>(*symbol) && symbol.isDeclaration()) {
+          if (auto function = dyn_cast<FunctionOpInterface>(*symbol);
+              function && function.isExternal()) {
             table.erase(symbol);
             continue;
           }

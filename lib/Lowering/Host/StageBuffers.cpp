@@ -82,25 +82,30 @@ Value Stager::rebase(Value memref, Value base, bool isForKernel) {
 /// A tensor map holds a device address, so it is made anew for each launch.
 void Stager::stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs) {
   b.moveTo(launch);
-  SmallVector<Value> bases;
+  SmallVector<SmallVector<Value, 5>> ranges;
   for (const Need &need : needs) {
     Extent extent(b, need.memref);
-    b.call(need.isConstant ? "laneflowReserveConstant"
-                           : "laneflowReserveAligned",
-           {bases.emplace_back(toPointer(extent.base)), toInteger(extent.begin),
-            toInteger(extent.end), b.number(need.alignment)});
+    ranges.push_back({toPointer(extent.base), toInteger(extent.begin),
+                      toInteger(extent.end), b.number(need.alignment)});
+    b.call(need.isConstant    ? "laneflowReserveConstant"
+           : need.mayBeCopied ? "laneflowReserveAny"
+                              : "laneflowReserveAligned",
+           ranges.back());
   }
-  for (auto [need, base] : llvm::zip(needs, bases)) {
+  auto getMirror = [&](const Need &need, SmallVector<Value, 5> range) {
+    if (need.isConstant)
+      return b.call("laneflowMapConstant", range[0], b.getPointerType());
+    range.resize(need.mayBeCopied ? range.size() : 1);
+    range.push_back(b.number(need.use));
+    return b.call(need.mayBeCopied ? "laneflowMapAny" : "laneflowMap", range,
+                  b.getPointerType());
+  };
+  for (auto [need, range] : llvm::zip(needs, ranges)) {
     PassedMap passed(launch.getKernelOperandsMutable()[need.parameter]);
     OpOperand &operand = *passed.map;
     auto map = operand.get().getDefiningOp<nvgpu::TmaCreateDescriptorOp>();
     Value mirror =
-        rebase(need.memref,
-               need.isConstant
-                   ? b.call("laneflowMapConstant", base, b.getPointerType())
-                   : b.call("laneflowMap", {base, b.number(need.use)},
-                            b.getPointerType()),
-               /*isForKernel=*/true);
+        rebase(need.memref, getMirror(need, range), /*isForKernel=*/true);
     if (!map) {
       operand.set(mirror);
       continue;

@@ -1,6 +1,7 @@
 //===- StagingPlan.cpp - Where each op needs its buffers to be ------------===//
 
 #include "StagingPlan.h"
+#include "Linalg/Marks.h"
 #include "Nvidia/TensorMapParameters.h"
 #include "Threads/Converted.h"
 #include "Threads/Extents.h"
@@ -176,9 +177,9 @@ void Planner::planLaunch(gpu::LaunchFuncOp launch) {
          kernel && tiled.contains(parameter) ? tiled.at(parameter)
          : map ? kTensorMapAlignment
                : std::min<int64_t>(bytes & -bytes, 16),
-         llvm::all_of(buffers.getBuffers(memref), [&](Value buffer) {
-           return buffers.isConstant(buffer);
-         })});
+         llvm::all_of(buffers.getBuffers(memref),
+                      [&](Value buffer) { return buffers.isConstant(buffer); }),
+         kernel && kernel->hasAttr(kAnyAlignmentName)});
   }
 }
 

@@ -33,6 +33,8 @@ struct StagingStep {
     int64_t alignment = 1;
     /// Whether its mirror may serve later calls too.
     bool isConstant = false;
+    /// Whether a copy may stand in for memory that is less aligned.
+    bool mayBeCopied = false;
   };
 
   Operation *op;

@@ -121,9 +121,11 @@ static Value makeView(IndexBuilder &host, Value memref, Index offset,
     (void)foldDynamicIndexList(folded);
     return folded;
   };
-  return memref::ReinterpretCastOp::create(
-      host, type.canonicalizeStridedLayout(), memref, fold(offset)[0],
-      fold(sizes), fold(strides));
+  if (MemRefType plain = type.canonicalizeStridedLayout();
+      plain.getLayout().isIdentity())
+    type = plain;
+  return memref::ReinterpretCastOp::create(host, type, memref, fold(offset)[0],
+                                           fold(sizes), fold(strides));
 }
 
 Value Emitter::getView(const Term &access, const View &view) {

@@ -49,7 +49,12 @@ Value Emitter::contract(const Term &product, Value sums) {
   };
   SmallVector<Value, 2> factors;
   SmallVector<AffineMap, 3> maps;
-  for (const Term *operand : product.operands) {
+  for (const Term *whole : product.operands) {
+    // An extension comes last, where tensor cores can take it over.
+    const Term *operand =
+        whole->is<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>()
+            ? whole->operands[0]
+            : whole;
     Tile tile = get(operand);
     Order order = getOrder(operand->axes | product.reduced);
     if (order.size() == tile.axes.size())
@@ -67,6 +72,10 @@ Value Emitter::contract(const Term &product, Value sums) {
           mask, factor,
           arrange({arith::ConstantOp::create(b, b.getZeroAttr(operand->type))},
                   order));
+    if (operand != whole)
+      factor = b.OpBuilder::create(whole->loc, whole->name->getIdentifier(),
+                                   factor, getType(order, whole->type))
+                   ->getResult(0);
     factors.push_back(factor);
     maps.push_back(project(order));
   }
@@ -105,10 +114,12 @@ Emitter::Tile Emitter::emitReduction(const Term &term) {
     return llvm::any_of(
         siblings, [&](const Term *each) { return each->maximum == maximum; });
   };
-  // Threads combine their terms after the loop, unless each trip needs that.
+  // Threads combine their terms after the loop, unless each trip needs that or
+  // a
+  // product needs the registers.
   auto isDeferred = [&](const Term *each) {
     return each->kind == Term::Reduce && !each->maximum && !isRunning(each) &&
-           loops.any();
+           loops.any() && schedule.product.empty();
   };
   auto getFull = [&](const Term *each) {
     return getOrder(each->axes | each->reduced);

@@ -1,6 +1,7 @@
 //===- Emitter.cpp - From a formula to a tile kernel ----------------------===//
 
 #include "Emitter.h"
+#include "Marks.h"
 #include "laneflow/TileLayout/Workgroups.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -329,6 +330,7 @@ Launch Emitter::run() {
   gpu::GPUFuncOp kernel = *launch.kernel;
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   kernel->setAttr(tile::kTileKernelName, b.getUnitAttr());
+  kernel->setAttr(kAnyAlignmentName, b.getUnitAttr());
   kernel.setKnownBlockSize({{int32_t(schedule.threads), 1, 1}});
   b.setInsertionPointToEnd(&kernel.front());
   scopes.emplace_back(kernel, AxisSet());

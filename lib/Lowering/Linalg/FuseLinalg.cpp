@@ -75,13 +75,11 @@ private:
   const Options &options;
   IndexBuilder host;
   Sizes sizes;
-  /// A result of the kernel that takes the place of `root`.
-  struct Result {
-    Value tensor, buffer;
-    Operation *root;
-  };
-  SmallVector<Result> written;
-  SmallVector<ToBufferOp> reads;
+  /// The buffers of the kernels' results, and those that a later kernel reads.
+  llvm::MapVector<Value, Value> results;
+  DenseSet<Value> readAgain;
+  /// For each result, the op whose place its kernel takes.
+  DenseMap<Value, Operation *> roots;
 };
 } // namespace
 
@@ -102,11 +100,19 @@ static MemRefType getBufferType(Value tensor) {
 }
 
 Value Fuser::getBuffer(Value tensor) {
-  if (auto lifted = tensor.getDefiningOp<ToTensorOp>();
-      lifted && lifted->hasAttr(kInPlaceName))
-    return lifted.getBuffer();
-  return reads.emplace_back(ToBufferOp::create(host, getBufferType(tensor),
-                                               tensor, /*read_only=*/true));
+  if (Value buffer = results.lookup(tensor)) {
+    readAgain.insert(tensor);
+    return buffer;
+  }
+  // Folding may hide this read from bufferization, so nothing may write in
+  // place.
+  if (auto wrapper = tensor.getDefiningOp<ToTensorOp>()) {
+    if (wrapper->hasAttr(kInPlaceName))
+      return wrapper.getBuffer();
+    wrapper.setWritable(false);
+  }
+  return ToBufferOp::create(host, getBufferType(tensor), tensor,
+                            /*read_only=*/true);
 }
 
 void Fuser::report(ArrayRef<Operation *> ops, StringRef kernel,
@@ -158,8 +164,9 @@ void Fuser::emit(Group &group) {
       buffers[output] = sink.getDest();
       group.ending = "it writes a memref";
     } else {
-      buffers[output] = allocate(getBufferType(output), sizes.get(output));
-      written.push_back({output, buffers[output], group.root});
+      buffers[output] = results[output] =
+          allocate(getBufferType(output), sizes.get(output));
+      roots[output] = group.root;
     }
   }
   Value status;
@@ -213,25 +220,16 @@ void Fuser::emit(Group &group) {
 
 /// A result that only kernels read never becomes a tensor again.
 void Fuser::replaceTensors(ArrayRef<Operation *> replaced) {
-  DenseSet<Operation *> gone(llvm::from_range, replaced), own;
-  own.insert_range(reads);
-  for (auto [tensor, buffer, root] : written) {
+  DenseSet<Operation *> gone(llvm::from_range, replaced);
+  for (auto [tensor, buffer] : results) {
     if (llvm::all_of(tensor.getUsers(), [&](Operation *user) {
-          return gone.contains(user) || own.contains(user) ||
-                 (isa<tensor::ExtractOp>(user) &&
-                  gone.contains(user->getParentOp()));
-        })) {
-      for (Operation *user : llvm::to_vector(tensor.getUsers()))
-        if (own.contains(user)) {
-          user->getResult(0).replaceAllUsesWith(buffer);
-          user->erase();
-        }
+          return gone.contains(user) || gone.contains(user->getParentOp());
+        }))
       continue;
-    }
-    host.setInsertionPoint(root);
-    tensor.replaceAllUsesWith(
-        ToTensorOp::create(host, tensor.getLoc(), tensor.getType(), buffer,
-                           /*restrict=*/true, /*writable=*/true));
+    host.setInsertionPoint(roots.at(tensor));
+    tensor.replaceAllUsesWith(ToTensorOp::create(
+        host, tensor.getLoc(), tensor.getType(), buffer,
+        /*restrict=*/true, /*writable=*/!readAgain.contains(tensor)));
   }
   auto eraseMarked = [&](auto op) {
     if (op->hasAttr(kInPlaceName))

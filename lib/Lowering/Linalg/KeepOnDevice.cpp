@@ -110,6 +110,22 @@ static void remarkOnHostWork(func::FuncOp function) {
   });
 }
 
+/// Upstream's deallocation keeps lists of addresses, for a helper of this name.
+static bool isBookkeeping(Operation *op, Value memory) {
+  constexpr StringLiteral kHelper = "dealloc_helper";
+  auto isHelperCall = [&](Operation *user) {
+    return isa<func::CallOp>(user) &&
+           cast<func::CallOp>(user).getCallee() == kHelper;
+  };
+  return op->hasAttr(kStatusName) ||
+         op->getParentOfType<FunctionOpInterface>().getName() == kHelper ||
+         (memory.getDefiningOp<memref::AllocOp>() &&
+          llvm::any_of(memory.getUsers(), [&](Operation *user) {
+            return isa<memref::CastOp>(user) &&
+                   llvm::any_of(user->getUsers(), isHelperCall);
+          }));
+}
+
 SmallVector<Value, 2> laneflow::getTouchedArrays(Operation *op) {
   SmallVector<Value, 2> arrays;
   if (isa<CallOpInterface>(op) ||
@@ -118,7 +134,7 @@ SmallVector<Value, 2> laneflow::getTouchedArrays(Operation *op) {
     return arrays;
   for (auto [memory, kind] : getOwnEffects(op))
     if ((kind == Effect::Read || kind == Effect::Write) && hasExtent(memory) &&
-        !op->hasAttr(kStatusName))
+        !isBookkeeping(op, memory))
       arrays.push_back(memory);
   return arrays;
 }

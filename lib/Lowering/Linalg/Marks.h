@@ -17,6 +17,8 @@ inline constexpr StringLiteral kDeviceOnlyName = "laneflow.device_only";
 /// On the host's accesses to the word in which a kernel reports a failed
 /// assert.
 inline constexpr StringLiteral kStatusName = "laneflow.status";
+/// On a kernel whose source promises no alignment of its buffers.
+inline constexpr StringLiteral kAnyAlignmentName = "laneflow.any_alignment";
 /// In the metadata of a loop's fused location, the name for its kernel.
 inline constexpr StringLiteral kKernelNameKey = "laneflow.kernel";
 

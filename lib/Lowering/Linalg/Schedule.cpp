@@ -101,6 +101,17 @@ void Scheduler::orderAxes() {
   llvm::SetVector<unsigned> order;
   for (const Term *access : accesses)
     order.insert_range(llvm::make_first_range(getSteps(*access)));
+  // Sums lie as they are stored, and scores have their rows along K.
+  if (llvm::any_of(terms, [](const Term *term) {
+        return term->kind == Term::Contract;
+      })) {
+    SmallVector<unsigned> all = order.takeVector();
+    order.insert_range(llvm::make_filter_range(
+        all, [&](unsigned axis) { return !stored[axis]; }));
+    for (const Term *access : accesses)
+      if (access->kind == Term::Store)
+        order.insert_range(llvm::make_first_range(getSteps(*access)));
+  }
   order.insert_range(llvm::reverse(llvm::seq(axes.size())));
   result.order = llvm::to_vector(order);
 }
@@ -417,9 +428,10 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
        m * n > 2 * area && side > edge;)
     side /= 2;
   if (isChain && usesCores && axes.isStatic(product.reduced))
-    depth = cover(product.reduced, 16,
-                  axes.count(product.reduced) <= 128 && m * n <= 64 * 64 ? 128
-                                                                         : 64);
+    depth = cover(product.reduced, getLeastDepth(product),
+                  n > 64                                          ? 32
+                  : axes.count(product.reduced) <= 128 && m <= 64 ? 128
+                                                                  : 64);
   if (!wanted.empty())
     std::tie(m, n, depth) = std::tuple(wanted[0], wanted[1], wanted[2]);
 

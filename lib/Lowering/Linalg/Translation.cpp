@@ -137,7 +137,10 @@ const Term *Translator::evaluate(Instance &instance, Value value) {
   for (Value operand : scalar->getOperands().drop_front(extract ? 1 : 0))
     operands.push_back(evaluate(instance, operand));
   if (!extract) {
-    if (!isSpeculatable(scalar))
+    using namespace arith;
+    if (isa<CeilDivSIOp, CeilDivUIOp, DivSIOp, DivUIOp, FloorDivSIOp, RemSIOp,
+            RemUIOp>(scalar) &&
+        (operands[1]->kind != Term::Constant || !isSpeculatable(scalar)))
       operands.back() = f.select(isReal(instance), operands.back(),
                                  f.number(operands.back()->type, 1));
     return instance.values[value] =

@@ -164,9 +164,23 @@ static Registers moveRuns(IndexBuilder &b, const Surface &surface,
                           Layout layout, bool hasMask,
                           function_ref<Registers(int64_t)> move) {
   std::pair<int64_t, Value> run =
-      surface.chooseRun(b, hasMask || surface.contiguous < 0
-                               ? 1
-                               : layout.getDims()[surface.contiguous].getRun());
+      surface.chooseRun(b,
+                        hasMask || surface.contiguous < 0
+                            ? 1
+                            : layout.getDims()[surface.contiguous].getRun(),
+                        /*mayEndInside=*/true);
+  // A row that ends inside a run slows only the tile that has its end.
+  if (run.first > 1 && surface.axes[surface.contiguous].isChecked) {
+    const Surface::Axis &row = surface.axes[surface.contiguous];
+    if (Value isEven = b.equal(b.rem(row.size, run.first), 0)) {
+      Value isInside = b.compare(
+          arith::CmpIPredicate::sle,
+          b.add(row.offset, layout.getShape()[surface.contiguous]), row.size);
+      run.second =
+          b.both(run.second,
+                 b.createOrFold<arith::OrIOp>(b.materialize(isInside), isEven));
+    }
+  }
   return b.branch(
       run.second, [&] { return move(run.first); }, [&] { return move(1); });
 }
