@@ -85,7 +85,9 @@ struct TransferRule : LayoutRule::ExternalModel<TransferRule<OpT>, OpT> {
     return Variant{
         ArrayAttr::get(op.getContext(), {TypeAttr::get(op.getShapedType()),
                                          op.getPermutationMapAttr()}),
-        transfer ? transfer->isIrregular + 2 * transfer->isPadded() : -1};
+        transfer ? transfer->isIrregular + 2 * transfer->isPadded() +
+                       4 * op->hasAttr(kPlainName)
+                 : -1};
   }
 
   Repetition getRepetition(Operation *) const {

@@ -51,13 +51,16 @@ public:
       return nullptr;
     }
     std::vector<uint32_t> words = dropErrorBounds(image);
-    size_t bytes = words.size() * sizeof(uint32_t);
     const char *options =
-        bytes == image.size() / sizeof(uint32_t) * sizeof(uint32_t)
+        words.size() == image.size() / sizeof(uint32_t)
             ? "-cl-std=CL3.0"
             : "-cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt";
-    cl_program program = LANEFLOW_CL(clCreateProgramWithIL, context,
-                                     words.data(), bytes, &status);
+    if (getInfo(device, CL_DEVICE_EXTENSIONS)
+            .find("cl_intel_subgroup_2d_block_io") == std::string::npos)
+      words = dropAnnotations(words);
+    cl_program program =
+        LANEFLOW_CL(clCreateProgramWithIL, context, words.data(),
+                    words.size() * sizeof(uint32_t), &status);
     auto *build = driver.find<decltype(clBuildProgram)>("clBuildProgram");
     if (!program || !build)
       return nullptr;
@@ -174,7 +177,7 @@ private:
       if (image.find(builtIn) != std::string::npos &&
           offered.find(extension) == std::string::npos)
         return std::string("; they need ") + extension +
-               ", which Intel's GPUs have";
+               ", which Intel's GPUs have; linalg does without under --no-fuse";
     return ". Its compiler says:";
   }
 

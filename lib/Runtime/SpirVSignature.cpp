@@ -76,25 +76,43 @@ runtime::getParameterSizes(std::string_view image, std::string_view kernel) {
   return std::nullopt;
 }
 
-std::vector<uint32_t> runtime::dropErrorBounds(std::string_view image) {
-  constexpr std::string_view kName = "SPV_INTEL_fp_max_error";
-  constexpr uint32_t kCapability = 6169, kDecoration = 6170;
+/// `isDropped` gets the opcode, the words and their number.
+template <typename PredicateT>
+static std::vector<uint32_t> dropIf(std::string_view image,
+                                    PredicateT isDropped) {
   std::vector<uint32_t> words(image.size() / sizeof(uint32_t));
   std::memcpy(words.data(), image.data(), words.size() * sizeof(uint32_t));
 
   std::vector<uint32_t> kept(words.begin(), words.begin() + kHeaderWords);
   for (size_t at = kHeaderWords, length = 0; at < words.size(); at += length) {
     const uint32_t *word = &words[at];
-    uint32_t opcode = word[0] & 0xFFFF;
     length = std::clamp<size_t>(word[0] >> 16, 1, words.size() - at);
-    std::string_view operands(reinterpret_cast<const char *>(word + 1),
-                              (length - 1) * sizeof(uint32_t));
-    bool isDropped =
-        (opcode == Extension && operands.substr(0, kName.size()) == kName) ||
-        (opcode == Capability && length == 2 && word[1] == kCapability) ||
-        (opcode == Decorate && length == 4 && word[2] == kDecoration);
-    if (!isDropped)
+    if (!isDropped(word[0] & 0xFFFF, word, length))
       kept.insert(kept.end(), word, word + length);
   }
   return kept;
+}
+
+std::vector<uint32_t> runtime::dropErrorBounds(std::string_view image) {
+  return dropIf(image, [](uint32_t opcode, const uint32_t *word,
+                          size_t length) {
+    constexpr std::string_view kName = "SPV_INTEL_fp_max_error";
+    constexpr uint32_t kCapability = 6169, kDecoration = 6170;
+    std::string_view operands(reinterpret_cast<const char *>(word + 1),
+                              (length - 1) * sizeof(uint32_t));
+    return (opcode == Extension && operands.substr(0, kName.size()) == kName) ||
+           (opcode == Capability && length == 2 && word[1] == kCapability) ||
+           (opcode == Decorate && length == 4 && word[2] == kDecoration);
+  });
+}
+
+std::vector<uint32_t>
+runtime::dropAnnotations(const std::vector<uint32_t> &words) {
+  std::string_view image(reinterpret_cast<const char *>(words.data()),
+                         words.size() * sizeof(uint32_t));
+  return dropIf(
+      image, [](uint32_t opcode, const uint32_t *word, size_t length) {
+        constexpr uint32_t kUserSemantic = 5635;
+        return opcode == Decorate && length > 3 && word[2] == kUserSemantic;
+      });
 }

@@ -22,6 +22,10 @@ std::optional<std::vector<uint32_t>> getParameterSizes(std::string_view image,
 /// it with `-cl-fp32-correctly-rounded-divide-sqrt` asks for the same.
 std::vector<uint32_t> dropErrorBounds(std::string_view image);
 
+/// The module without its requests for registers, which only Intel's GPUs read
+/// and on which PoCL 7.1 crashes.
+std::vector<uint32_t> dropAnnotations(const std::vector<uint32_t> &words);
+
 } // namespace mlir::laneflow::runtime
 
 #endif // LANEFLOW_LIB_RUNTIME_SPIRVSIGNATURE_H

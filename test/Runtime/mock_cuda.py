@@ -33,6 +33,11 @@ def play(name, device, context, parameters):
         # A memref of rank 1 is five parameters, of which the second is its base.
         x, y = launch["bases"] = get_pointer(parameters, 1), get_pointer(parameters, 6)
         on_device(y)[:] = 2 * on_device(x)
+    if name == b"sums_sum":
+        # The input has rank 2, and the output is read and written through a parameter each.
+        x, before, y = launch["bases"] = [get_pointer(parameters, number) for number in (1, 8, 13)]
+        on_device(y)[:] = on_device(before) + on_device(x, 8 * 4096).reshape(-1, 8).sum(1)
+    launch["allocations"] = cuda.mockCountAllocations()
     launches.append(launch)
 
 
@@ -144,6 +149,28 @@ class Cuda(unittest.TestCase):
         shifted = describe(o, upload(whole)[1] + 4)
         self.assertIn("no multiple of 16 bytes", library.call("difference", shifted, at(0), o))
         self.assertEqual(len(launches), 1)
+
+    def test_constants_stay_and_temporaries_go(self):
+        library, before = Library(HERE / "Inputs/model.mlir", "sm_80"), cuda.mockCountAllocations()
+        x, result = ramp().reshape(64, 64), (ctypes.c_int64 * 7)()
+        for _ in range(2):
+            self.assertIsNone(library.call("model", result, x))
+            self.assertEqual(cuda.mockCountAllocations(), before + 1)
+        # The arena, the argument and the constant, and then the result too.
+        self.assertEqual([launch["allocations"] - before for launch in launches], [3, 4, 3, 4])
+
+    def test_fused_kernels_take_any_alignment(self):
+        library = Library(HERE / "Inputs/model.mlir", "sm_80")
+        create_context(0)
+        whole = np.ones(9 * 4096 + 1, "f")
+        x, there = whole[:8 * 4096].reshape(-1, 8), upload(whole)[1]
+        before = cuda.mockCountAllocations()
+        self.assertIsNone(library.call("sums", describe(x, there + 4), describe(ramp(), there + 4 + x.nbytes)))
+        np.testing.assert_array_equal(on_device(there, whole.size)[-4097:], [1] + [9] * 4096)
+        self.assertIsNone(library.call("sums", x, whole[x.size - 1:-2]))
+        np.testing.assert_array_equal(whole[-4099:], [1] + [9] * 4096 + [1, 1])
+        self.assertEqual({base % 16 for launch in launches for base in launch["bases"]}, {0})
+        self.assertEqual(cuda.mockCountAllocations(), before)
 
     def test_cluster_launch(self):
         self.assertIsNone(Library(HERE / "Inputs/cluster.mlir", "sm_90").call("ranks", np.zeros((8, 2), "q")))

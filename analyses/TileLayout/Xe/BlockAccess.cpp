@@ -139,7 +139,8 @@ static Fit getFit(ArrayRef<int64_t> sizes, ArrayRef<int64_t> strides,
 }
 
 SmallVector<int64_t, 2> xe::getPlane(const Transfer &transfer, Layout layout) {
-  if (transfer.contiguous < 0 || transfer.isIrregular || transfer.isShared)
+  if (transfer.contiguous < 0 || transfer.isIrregular || transfer.isShared ||
+      transfer.op->hasAttr(kPlainName))
     return {};
   SmallVector<int64_t, 2> plane = {transfer.contiguous};
   SmallVector<int64_t, 4> order = transfer.getOrder();

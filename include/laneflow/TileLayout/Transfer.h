@@ -9,6 +9,10 @@
 
 namespace mlir::laneflow::tile {
 
+/// On a transfer that lanes make by plain loads and stores, which any device of
+/// the target's API has.
+inline constexpr StringLiteral kPlainName = "laneflow.plain";
+
 /// On a transfer whose memory may be a thread's own stack. Each thread then
 /// moves the whole tile.
 inline constexpr StringLiteral kPerThreadName = "laneflow.per_thread";

@@ -2,6 +2,7 @@
 
 #include "Emitter.h"
 #include "Marks.h"
+#include "laneflow/TileLayout/Transfer.h"
 #include "laneflow/TileLayout/Workgroups.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -350,5 +351,9 @@ Launch Emitter::run() {
     });
   }
   gpu::ReturnOp::create(b);
+  if (!schedule.usesTensorCores)
+    kernel.walk([&](VectorTransferOpInterface op) {
+      op->setAttr(tile::kPlainName, b.getUnitAttr());
+    });
   return std::move(launch);
 }

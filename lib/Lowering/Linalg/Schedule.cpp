@@ -272,9 +272,13 @@ void Scheduler::tileStream() {
                     ? countPoints(inner)
                     : 0;
   bool hasOwnRows = row != 0 && row * widest <= chip.warpSize * kBytesHeld;
-  if (hasOwnRows &&
-      points >= double(row * kThreads / chip.warpSize * chip.cores))
-    target = std::max(target, row * kThreads / chip.warpSize);
+  if (hasOwnRows)
+    target = std::max(target, row *
+                                  (points >= double(row * kThreads /
+                                                    chip.warpSize * chip.cores)
+                                       ? kThreads
+                                       : 32) /
+                                  chip.warpSize);
   grow(result.grid, hasOwnRows || row == 0 ? target : row);
 
   int64_t footprint = getFootprint(), even = (footprint & -footprint) / 4;
@@ -282,7 +286,7 @@ void Scheduler::tileStream() {
     even = std::min<int64_t>(
         even,
         llvm::bit_floor(uint64_t(countPoints(result.grid))) * chip.warpSize);
-  result.threads = std::clamp(even, chip.warpSize, kThreads);
+  result.threads = std::clamp<int64_t>(even, 32, kThreads);
   while (result.threads < kMostThreads &&
          footprint * widest > result.threads * kBytesHeld)
     result.threads *= 2;
@@ -448,6 +452,7 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
           cover(other->reduced, 1, depth);
   }
   result.product = {m, n, depth};
+  result.usesTensorCores = usesCores;
   result.threads = isChain && usesCores
                        ? std::max<int64_t>(2 * m, 32)
                        : std::clamp<int64_t>(m * n / 1024 * chip.warpSize, 32,

@@ -18,6 +18,8 @@ struct Schedule {
   int64_t threads;
   /// The rows, columns and depth of a tile of the outermost product, if any.
   SmallVector<int64_t> product;
+  /// Whether the types of that product are those of tensor cores.
+  bool usesTensorCores = false;
 
   /// Among how many blocks the loop of each reduction should be shared.
   int64_t parts = 1;

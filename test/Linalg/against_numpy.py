@@ -1,0 +1,146 @@
+"""Fused kernels on values that seeded inputs lack, with NumPy or a plain loop as the judge."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
+from linalg import LOWEST, Function  # noqa: E402
+
+INPUTS = Path(sys.argv.pop())
+random = np.random.default_rng(1)
+
+
+def call(command, source, arguments, *options, target="sm_80"):
+    """Returns the process, and the results of `run`."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["--out", folder] if command == "run" else []
+        for number, argument in enumerate(arguments):
+            np.save(f"{folder}/{number}.npy", argument)
+            words += ["--arg", f"{folder}/{number}.npy"]
+        text = source if isinstance(source, str) else (INPUTS / source).read_text()
+        process = subprocess.run(["laneflow", command, "-", "--target", target, *words, *options],
+                                 input=text, capture_output=True, text=True)
+        return process, [np.load(path) for path in sorted(Path(folder).glob("result*"))]
+
+
+def run(*arguments, **named):
+    process, results = call("run", *arguments, **named)
+    assert process.returncode == 0, process.stderr
+    return results
+
+
+def count_launches(source, *options):
+    return len(json.loads(call("explain", source, [], "--json", *options)[0].stdout)["launches"])
+
+
+def floats(*shape, dtype="f4"):
+    return random.standard_normal(shape).astype(dtype)
+
+
+def softmax(x):
+    powers = np.exp(x - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+def make_awkward(rows, length):
+    """Ties everywhere, and rows with NaNs, infinities and both zeros."""
+    x = random.integers(-9, 9, (rows, length)).astype("f4")
+    x[0, [length // 2, length - 3]] = np.nan
+    x[0, length - 1] = 50
+    x[1] = -np.inf
+    x[2, 0] = np.nan
+    x[3] = -np.abs(x[3]) - 1
+    x[3, [7, 11]] = -0.0, 0.0
+    return x
+
+
+class Fused(unittest.TestCase):
+    def test_argmax_of_jax_is_that_of_numpy(self):
+        x = make_awkward(5, 300)
+        for target in ["sm_80", "pvc"]:
+            best, places = run(Path("model-edge/argmax_jax.mlir"), [x], target=target)
+            np.testing.assert_array_equal(places, x.argmax(1))
+            np.testing.assert_array_equal(best, x.max(1))
+
+    def test_argmax_of_torch_stops_at_a_nan_in_short_and_in_split_rows(self):
+        source = (INPUTS / "models/argmax.mlir").read_text()
+        for length in [2048, 300000]:
+            x = make_awkward(4, length)
+            ends = [np.append(np.isnan(row), True).argmax() for row in x]
+            expected = [row[:end].argmax() if end else 0 for row, end in zip(x, ends)]
+            text = source.replace("2048", str(length)).replace("<16x", "<4x")
+            np.testing.assert_array_equal(run(text, [x])[0], expected)
+
+    def test_attention_on_long_rows_with_masked_tiles(self):
+        f = Function()
+        q, k, v = (f.input([1, length, 64], "f16") for length in (72, 300, 300))
+        scores = f.binary("addf", f.matmul(q, f.transpose(k, [0, 2, 1])), f.input([72, 300], "f32"))
+        source = f.text([f.matmul(f.cast(f.softmax(scores, 2), "f16"), v)])
+        q, k, v = (floats(1, length, 64, dtype="f2") / 2 for length in (72, 300, 300))
+        mask = np.zeros((72, 300), "f4")
+        mask[::2, :200] = -np.inf
+        expected = softmax(q[0].astype("f8") @ k[0].T.astype("f8") + mask) @ v[0]
+        work = []
+        for options in [[], ["--reassociate"]]:
+            np.testing.assert_allclose(run(source, [q, k, v, mask], *options)[0][0], expected, atol=2e-3)
+            launch, = json.loads(call("check", source, [], "--json", *options)[0].stdout)["launches"]
+            work.append(launch["counts"]["mma"])
+        # The scores are made once, and not for each of three passes.
+        self.assertEqual(work[0], 2 * work[1])
+
+    def test_softmax_of_a_row_that_blocks_share(self):
+        f = Function()
+        source = f.text([f.softmax(f.input([1, 300000], "f32"), 1)])
+        x = floats(1, 300000)
+        self.assertEqual(count_launches(source), 3)
+        np.testing.assert_allclose(run(source, [x])[0], softmax(x.astype("f8")), rtol=1e-4)
+
+    def test_small_product_is_split_along_k(self):
+        f = Function()
+        source = f.text([f.binary("maximumf", f.matmul(f.input([20, 5000], "f16"), f.input([5000, 24], "f16")), 0)])
+        a, b = floats(20, 5000, dtype="f2"), floats(5000, 24, dtype="f2")
+        self.assertEqual(count_launches(source), 2)
+        np.testing.assert_allclose(run(source, [a, b])[0], np.maximum(a.astype("f8") @ b, 0), atol=1e-3)
+
+    def test_infinities_do_not_meet_the_padding_of_a_ragged_product(self):
+        f = Function()
+        inverse = f.map(f"%r = arith.divf {f.number(1, 'f32')}, %a : T", f.input([20, 21], "f32"))
+        a, b = floats(20, 21), floats(21, 22)
+        np.testing.assert_allclose(run(f.text([f.matmul(inverse, f.input([21, 22], "f32"))]), [a, b])[0], 1 / a @ b,
+                                   atol=1e-2)
+
+    def test_empty_dynamic_dimensions(self):
+        f = Function()
+        x = f.input([24, None], "f16")
+        source = f.text([f.matmul(x, f.input([None, 64], "f16")), f.reduce("maximumf", x, [1], LOWEST["f16"]),
+                         f.softmax(x, 1)])
+        for target in ["sm_90a", "pvc"]:
+            product, best, empty = run(source, [floats(24, 0, dtype="f2"), floats(0, 64, dtype="f2")], target=target)
+            self.assertTrue((product == 0).all() and (best == -np.inf).all() and empty.shape == (24, 0))
+
+    def test_a_failed_assert_reaches_the_caller(self):
+        source = (INPUTS / "models/embedding.mlir").read_text().replace("arith.remui %a, %c0", "arith.addi %a, %c2")
+        table, ids = floats(128, 128), random.integers(0, 128, (2, 64))
+        for target in ["sm_80", "pvc"]:
+            np.testing.assert_array_equal(run(source, [table, ids], target=target)[0], table[ids])
+            for wrong, message in [(1 << 40, ":22: id past the table"), (-1, ":24: negative id")]:
+                process, _ = call("run", source, [table, np.where(ids == ids[1, 9], wrong, ids)], target=target)
+                self.assertEqual(process.returncode, 1)
+                self.assertIn(message, process.stderr)
+
+    def test_sizes_that_disagree_are_refused(self):
+        process, _ = call("run", Path("models/shape_asserts.mlir"), [floats(3, 256), floats(2, 256)])
+        self.assertIn("batch sizes differ", process.stderr)
+        f = Function()
+        process, _ = call("run", f.text([f.matmul(f.input([8, None], "f32"), f.input([None, 8], "f32"))]),
+                          [floats(8, 9), floats(5, 8)])
+        self.assertIn("does not match the other operands", process.stderr)
+
+
+unittest.main()
