@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
-from linalg import LOWEST, Function  # noqa: E402
+from linalg import LOWEST, Function, typed  # noqa: E402
 
 INPUTS = Path(sys.argv.pop())
 random = np.random.default_rng(1)
@@ -114,6 +114,27 @@ class Fused(unittest.TestCase):
         a, b = floats(20, 21), floats(21, 22)
         np.testing.assert_allclose(run(f.text([f.matmul(inverse, f.input([21, 22], "f32"))]), [a, b])[0], 1 / a @ b,
                                    atol=1e-2)
+
+    def test_subscripts_that_would_double_with_each_op(self):
+        f = Function()
+        y, x = f.input([6, 10], "f32"), floats(6, 10)
+        expected = x
+        for _ in range(20):
+            y, expected = f.split(f.merge(f.transpose(y, [1, 0]), 0), 0, 6, 10), expected.T.reshape(6, 10)
+        np.testing.assert_array_equal(run(f.text([y]), [x])[0], expected)
+
+    def test_concats_of_many_parts(self):
+        f = Function()
+
+        def concat(parts):
+            return f.make([sum(each.shape[0] for each in parts)], "f32",
+                          f"tensor.concat dim(0) {typed(parts).replace(': ', ': (')}) -> RESULT")
+
+        y, parts = concat([f.input([3], "f32") for _ in range(30)]), [floats(3) for _ in range(30)]
+        self.assertLessEqual(count_launches(f.text([y])), 3)
+        for _ in range(10):
+            y = concat([y, y])
+        np.testing.assert_array_equal(run(f.text([y]), parts)[0], np.tile(np.concatenate(parts), 1024))
 
     def test_empty_dynamic_dimensions(self):
         f = Function()

@@ -47,7 +47,8 @@ def run(memory, words, descriptors, instruction, result):
     """The descriptors count from the start of shared memory. If there is one only, A is `words`."""
     sums, shared = N // 2, f"memref<{BYTES // 2}xi32, 3>"
     struct = f"!llvm.struct<({', '.join([result] * sums)})>"
-    operands = [f"%w{i}" for i in range(4 if len(descriptors) == 1 else 0)] + [f"%d{i}" for i in range(len(descriptors))]
+    operands = [f"%w{i}" for i in range(4 if len(descriptors) == 1 else 0)]
+    operands += [f"%d{i}" for i in range(len(descriptors))]
     types = ["i32" if name[1] == "w" else "i64" for name in operands]
     numbers = [f"${i}" for i in range(sums + len(operands))]
     a = "{" + ", ".join(numbers[sums:-1]) + "}" if len(descriptors) == 1 else numbers[-2]

@@ -24,7 +24,7 @@ struct Simulator::Kernel {
   /// largest comes first, as a wgmma descriptor has only the low bits of an
   /// address.
   llvm::SetVector<StringAttr> symbols;
-  SmallVector<MutableArrayRef<char>> shared = {};
+  SmallVector<MutableArrayRef<char>> shared;
 };
 
 struct Simulator::Module {

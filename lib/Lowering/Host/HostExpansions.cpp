@@ -17,6 +17,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/Transforms/Passes.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -48,18 +49,29 @@ static void buildSimplification(OpPassManager &pm) {
   buildComplexExpansion(pm);
 }
 
-static void buildMathCalls(OpPassManager &pm) {
-  pm.addPass(math::createMathExpandOpsPass({{"rsqrt"}}));
-  pm.addPass(createConvertMathToLibmPass());
+/// The math that libm lacks stays, for LLVM's intrinsics.
+static void callLibm(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  math::populateExpansionPatterns(patterns, {"rsqrt"});
+  populateMathToLibmConversionPatterns(patterns, /*benefit=*/0);
+  SmallVector<Operation *> ops;
+  module.walk([&](Operation *op) {
+    if (isa_and_present<math::MathDialect>(op->getDialect()))
+      ops.push_back(op);
+  });
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig()
+          .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
+          .enableFolding(false));
 }
 
 void laneflow::addHostExpansionDialects(DialectRegistry &registry) {
   OpPassManager pm;
   buildSimplification(pm);
-  buildMathCalls(pm);
   pm.getDependentDialects(registry);
-  registry.insert<linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
-                  scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<func::FuncDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
+                  math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
 }
 
 LogicalResult laneflow::expandHostCode(
@@ -100,7 +112,6 @@ LogicalResult laneflow::expandHostCode(
   expandMaskedAccesses(module);
   legalizeElements(module, /*chip=*/nullptr);
 
-  pm.clear();
-  buildMathCalls(pm);
-  return runPasses(pm);
+  callLibm(module);
+  return success();
 }

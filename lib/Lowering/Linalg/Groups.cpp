@@ -12,8 +12,8 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::fusion;
 
-/// What one kernel may have of scalar ops and of tensors that it reads.
-static constexpr size_t kMaxWork = 1024, kMaxInputs = 16;
+/// What one kernel may have of scalar ops, and one subscript of operators.
+static constexpr size_t kMaxWork = 1024, kMaxSubscript = 32;
 /// The scalar ops that several readers may repeat.
 static constexpr size_t kMaxRepeatedWork = 32;
 /// The usual width of a product's tile, and the most that a block can hold.
@@ -139,6 +139,7 @@ private:
   std::string checkReduction(Operation *op, AxisSet used);
   std::string checkPointwise(Operation *op, const Points &points,
                              std::string repeated);
+  bool hasRoom(Operation *op, const Points &points) const;
   std::string check(Operation *op, const Points &points);
 
   Partitioner &all;
@@ -269,14 +270,30 @@ std::string Grower::checkPointwise(Operation *op, const Points &points,
   return {};
 }
 
+bool Grower::hasRoom(Operation *op, const Points &points) const {
+  size_t reads = points.size() * llvm::count_if(op->getOpOperands(), isRead),
+         longest = 0;
+  for (const auto &[position, request] : requests)
+    reads += std::min<size_t>(request.points.size(), 2);
+  for (const auto &[tensor, elements] : loads)
+    reads += elements.size();
+  for (const Element &point : points) {
+    for (const Subscript &subscript : point) {
+      size_t length = 0;
+      subscript.index.walk(
+          [&](AffineExpr part) { length += isa<AffineBinaryOpExpr>(part); });
+      longest = std::max(longest, length);
+    }
+  }
+  return !axes.isFull() && reads <= kMaxOperands && longest <= kMaxSubscript &&
+         work + points.size() * (countWork(op) + 1) <= kMaxWork;
+}
+
 std::string Grower::check(Operation *op, const Points &points) {
   const Facts &own = *all.lookup(op);
   if (own.epoch != rootFacts.epoch)
     return "memory may change before its reader runs";
-  if (axes.isFull() || work + points.size() * (countWork(op) + 1) > kMaxWork ||
-      loads.size() + requests.size() +
-              llvm::count_if(op->getOpOperands(), isRead) >
-          kMaxInputs)
+  if (!hasRoom(op, points))
     return "the launch that reads it is full";
   if (own.role == Role::View)
     return {};
@@ -363,7 +380,8 @@ void Grower::take(Operation *op, Points points, bool isOutput) {
         Request &request = requests[producer->position];
         request.results.insert(tensor);
         request.points.push_back(toPoint(cast<OpResult>(tensor), read.element));
-      } else if (!isUniform(tensor)) {
+      } else if (!isUniform(tensor) &&
+                 !llvm::is_contained(loads[tensor], read.element)) {
         loads[tensor].push_back(read.element);
       }
     }
@@ -388,7 +406,8 @@ void Grower::decide(Operation *op, Request request) {
     return take(op, request.points, isWritten);
   for (Value result : request.results) {
     all.require(result, why, rootFacts.position);
-    loads.try_emplace(result);
+    for (const Element &point : request.points)
+      loads[result].push_back(toElement(cast<OpResult>(result), point));
   }
 }
 

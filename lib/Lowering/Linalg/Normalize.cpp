@@ -194,8 +194,24 @@ static void prepare(RewriterBase &rewriter, linalg::LinalgOp op) {
     assertEqualSizes(op);
 }
 
+/// Makes a tree of a concat that has more parts than a kernel reads.
+static void shorten(RewriterBase &rewriter, tensor::ConcatOp op) {
+  while (op->getNumOperands() > kMaxOperands) {
+    SmallVector<Value> parts;
+    for (ValueRange rest = op.getInputs(); !rest.empty();
+         rest =
+             rest.drop_front(std::min<size_t>(rest.size(), kMaxOperands / 2)))
+      parts.push_back(
+          tensor::ConcatOp::create(rewriter, op.getLoc(), op.getDim(),
+                                   rest.take_front(kMaxOperands / 2)));
+    op->setOperands(parts);
+  }
+}
+
 static void decompose(RewriterBase &rewriter, Operation *any) {
   rewriter.setInsertionPoint(any);
+  if (auto concat = dyn_cast<tensor::ConcatOp>(any))
+    return shorten(rewriter, concat);
   if (auto pack = dyn_cast<linalg::PackOp>(any))
     return (void)linalg::lowerPack(rewriter, pack,
                                    /*lowerPadLikeWithInsertSlice=*/false);

@@ -13,12 +13,14 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::fusion;
 
-/// These keep a kernel within the parameters that OpenCL promises, and its axes
-/// within an `AxisSet`.
-static constexpr unsigned kMaxOperands = 24, kMaxRank = 12;
+/// This keeps the axes of a kernel within an `AxisSet`.
+static constexpr unsigned kMaxRank = 12;
 static constexpr size_t kMaxBodyOps = 1024;
 
 static bool isNumber(Type type) {
+  if (auto real = dyn_cast<FloatType>(type);
+      real && !APFloat::semanticsHasZero(real.getFloatSemantics()))
+    return false;
   return type.isIndex() || (type.isSignlessIntOrFloat() && !type.isTF32() &&
                             type.getIntOrFloatBitWidth() <= 64);
 }
@@ -116,7 +118,7 @@ std::string fusion::findObstacle(linalg::LinalgOp op) {
     return why;
   if (op.getNumReductionLoops() != 0 && !Combiners::match(op))
     return "it combines by no sum, product, bitwise op or extremum, or finds "
-           "the position of a value of 64 bits";
+           "the position of a value of 1 or 64 bits";
   return {};
 }
 
@@ -216,7 +218,11 @@ SmallVector<int64_t> fusion::getSpace(Operation *any) {
 
 Index fusion::getLoopSize(linalg::LinalgOp op, unsigned loop, Sizes &sizes) {
   SmallVector<std::pair<Value, unsigned>> dims;
-  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  for (OpOperand &operand : op->getOpOperands())
+    if (std::optional<unsigned> dim =
+            op.getMatchingIndexingMap(&operand).getResultPosition(
+                getAffineDimExpr(loop, op.getContext())))
+      dims.emplace_back(operand.get(), *dim);
   for (auto [tensor, dim] : dims)
     if (ShapedType::isStatic(getShape(tensor)[dim]))
       return sizes.get(tensor, dim);

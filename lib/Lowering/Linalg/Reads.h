@@ -10,6 +10,10 @@
 
 namespace mlir::laneflow::fusion {
 
+/// A kernel reads through at most so many views, whose descriptors must fit the
+/// parameters that a device takes.
+inline constexpr unsigned kMaxOperands = 20;
+
 enum class Role : uint8_t {
   /// It stays as it is.
   Unfused,

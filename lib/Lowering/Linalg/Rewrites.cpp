@@ -213,7 +213,8 @@ const Term *Factoring::strip(const Term *term) {
   return fresh.operands[own] ? f.get(fresh) : nullptr;
 }
 
-Terms fusion::useRunningMaxima(Formula &f, Terms effects, AxisSet looped) {
+Terms fusion::useRunningMaxima(Formula &f, ArrayRef<const Term *> effects,
+                               AxisSet looped) {
   return f.rewrite(effects, [&](const Term *, Term fresh) {
     if (!fresh.reduces() || fresh.combiner != CombiningKind::ADD ||
         (fresh.reduced & looped).none() || !isa<FloatType>(fresh.type))
@@ -271,7 +272,7 @@ Stage fusion::splitReductions(Formula &f, Terms &effects,
   effects = f.rewrite(effects, [&](const Term *old, Term fresh) {
     if (old->reduced != first->reduced || old->axes != first->axes ||
         old->depth != first->depth)
-      return f.get(fresh);
+      return f.get(std::move(fresh));
     Value parts = allocate(MemRefType::get(shape, old->type));
     stage.effects.push_back(f.store(old, parts, element));
     return f.reduce(old->combiner, f.load(parts, element), getAxes(part));

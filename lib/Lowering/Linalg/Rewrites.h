@@ -14,7 +14,8 @@ Terms mergeAxes(Formula &f, Terms effects);
 
 /// Lets sums over `exp(x - max(x))` along looped axes run in the loop of the
 /// maximum, which changes how they round.
-Terms useRunningMaxima(Formula &f, Terms effects, AxisSet looped);
+Terms useRunningMaxima(Formula &f, ArrayRef<const Term *> effects,
+                       AxisSet looped);
 
 struct Stage {
   Terms effects;

@@ -272,13 +272,11 @@ void Scheduler::tileStream() {
                     ? countPoints(inner)
                     : 0;
   bool hasOwnRows = row != 0 && row * widest <= chip.warpSize * kBytesHeld;
+  int64_t rows = kThreads / chip.warpSize;
   if (hasOwnRows)
-    target = std::max(target, row *
-                                  (points >= double(row * kThreads /
-                                                    chip.warpSize * chip.cores)
-                                       ? kThreads
-                                       : 32) /
-                                  chip.warpSize);
+    target = std::max(target, row * (points >= double(row * rows * chip.cores)
+                                         ? rows
+                                         : 32 / chip.warpSize));
   grow(result.grid, hasOwnRows || row == 0 ? target : row);
 
   int64_t footprint = getFootprint(), even = (footprint & -footprint) / 4;

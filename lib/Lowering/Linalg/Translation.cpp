@@ -90,7 +90,7 @@ const Term *Translator::choose(Operation *view, const Element &point) {
       holds = f.both(holds, f.below(f.position(index), size));
     // A load pads with zeros by itself, and can then feed tensor cores
     // directly.
-    if (chosen == f.number(own->type, 0) && own->kind == Term::Load &&
+    if (pad && chosen == f.number(own->type, 0) && own->kind == Term::Load &&
         !group.ops.contains(source.getDefiningOp()))
       holds = nullptr;
     chosen = f.select(holds, own, chosen);
