@@ -43,6 +43,8 @@ if name in STREAMS:
     # Each input and output crosses the bus once, and nothing else does.
     assert result["transfer_bytes"] <= 32 * total("global_sectors") * 1.001, result
     assert 32 * total("global_sectors") - STREAMS[name] <= 1.1 * result["transfer_bytes"], result
+if name == "attention":
+    assert result["transfer_bytes"] == 4 * 2 * 128 * 128
 if name in ("serial_argmax", "channel_sums"):
     assert max(x * y for x, y, _ in (launch["grid"] for launch in result["launches"])) >= 108, result
 if name.startswith("linalg_"):

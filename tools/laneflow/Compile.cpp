@@ -25,13 +25,6 @@ bool driver::isKnownOutput(StringRef output) {
                             llvm::sys::path::extension(output));
 }
 
-static LogicalResult runPasses(ModuleOp module,
-                               function_ref<void(OpPassManager &)> build) {
-  PassManager pm(module.getContext());
-  build(pm);
-  return pm.run(module);
-}
-
 /// A library exports a launcher for each kernel that its own code does not
 /// launch.
 static LogicalResult addLaunchers(ModuleOp module, ArrayRef<int64_t> grid) {
@@ -143,11 +136,11 @@ LogicalResult driver::compile(ModuleOp module, const LoweringOptions &options,
   StringRef suffix = llvm::sys::path::extension(output).drop_front();
   bool isLibrary = suffix == "so", isImage = !isLibrary && suffix != "mlir";
 
+  PassManager inference(module.getContext());
+  buildInferencePipeline(inference, options);
   if ((isImage && failed(checkSuffix(module, options.chip, suffix))) ||
       (isLibrary && failed(addLaunchers(module, grid))) ||
-      failed(runPasses(module, [&](OpPassManager &pm) {
-        buildInferencePipeline(pm, options);
-      })))
+      failed(inference.run(module)))
     return failure();
   if (isLibrary)
     stageBuffers(module);
@@ -155,13 +148,16 @@ LogicalResult driver::compile(ModuleOp module, const LoweringOptions &options,
     return emitError(module.getLoc())
            << "there is no kernel and no parallel loop to compile to ."
            << suffix << "; for host code alone, ask for .so or .mlir";
-  if (failed(runPasses(module, [&](OpPassManager &pm) {
-        buildDevicePipeline(pm);
-        // Until here, modules are compiled side by side.
-        if (isImage)
-          pm.addPass(createMergeGPUModules());
-        pm.addPass(createEmitBinary({isImage ? suffix.str() : ""}));
-      })))
+  PassManager pm(module.getContext());
+  // Verifying each thread's code after each pass takes a seventh of the time.
+  // `check` does that.
+  pm.enableVerifier(false);
+  buildDevicePipeline(pm);
+  // Until here, modules are compiled side by side.
+  if (isImage)
+    pm.addPass(createMergeGPUModules());
+  pm.addPass(createEmitBinary({isImage ? suffix.str() : ""}));
+  if (failed(pm.run(module)))
     return failure();
 
   FailureOr<std::string> bytes = std::string();

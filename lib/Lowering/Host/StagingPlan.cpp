@@ -120,8 +120,9 @@ void Planner::findTiled(gpu::GPUModuleOp kernels) {
 /// Whether `memref` views an allocation that nothing has touched before
 /// `launch`.
 static bool isFresh(Value memref, gpu::LaunchFuncOp launch) {
-  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
-    memref = view.getViewSource();
+  while (isa_and_present<ViewLikeOpInterface, memref::TransposeOp>(
+      memref.getDefiningOp()))
+    memref = memref.getDefiningOp()->getOperand(0);
   auto allocation = memref.getDefiningOp<memref::AllocOp>();
   if (!allocation)
     return false;
@@ -138,7 +139,8 @@ static bool isFresh(Value memref, gpu::LaunchFuncOp launch) {
     if (user == launch || (outer && first->isBeforeInBlock(outer)) ||
         isa<memref::DimOp>(user))
       continue;
-    if (isa<ViewLikeOpInterface, nvgpu::TmaCreateDescriptorOp>(user))
+    if (isa<ViewLikeOpInterface, memref::TransposeOp,
+            nvgpu::TmaCreateDescriptorOp>(user))
       llvm::append_range(users, user->getUsers());
     // The other arm of a branch does not run.
     else if (!isa<gpu::LaunchFuncOp>(user) ||

@@ -402,7 +402,7 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
                  : getBytes(product) > 4 ? 64 * 64
                                          : 128 * 128;
   if (isChain || inner != product.reduced)
-    area = usesCores ? 128 * 64 : 32 * 64;
+    area = !usesCores ? 32 * 64 : isChain ? 128 * 128 : 128 * 64;
   if (gathers)
     area = std::min<int64_t>(area, 64 * 64);
   double batches = axes.count(product.axes & ~rows & ~columns);
@@ -427,11 +427,13 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
   }
   // Whole rows leave only the other side to shrink.
   for (int64_t &side = (rows & inner).any() ? n : m;
-       m * n > 2 * area && side > edge;)
+       m * n > std::min<int64_t>(2 * area, 128 * 128) &&
+       (inner & product.axes).any() && side > edge;)
     side /= 2;
   if (isChain && usesCores && axes.isStatic(product.reduced))
     depth = cover(product.reduced, getLeastDepth(product),
-                  n > 64                                          ? 32
+                  n > 128  ? 32
+                  : n > 64 ? getDepth(product)
                   : axes.count(product.reduced) <= 128 && m <= 64 ? 128
                                                                   : 64);
   if (!wanted.empty())
