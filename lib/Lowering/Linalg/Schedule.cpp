@@ -378,12 +378,16 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
   auto getLeastDepth = [](const Term &each) {
     return !isNarrow(each) ? 2 : getBytes(*each.operands[0]) == 2 ? 16 : 32;
   };
-  // A gather is code for each element, so its tiles stay small.
+  // A gather or a strided read is code for each element, so its tiles stay
+  // small.
   bool gathers = llvm::any_of(accesses, [&](const Term *access) {
+    auto divides = [](const Span &span) {
+      return span.index && !Sum(span.index).isLinear();
+    };
+    auto steps = getSteps(*access);
     return (access->axes & product.reduced).any() &&
-           llvm::any_of(getSpans(*access), [](const Span &span) {
-             return span.index && !Sum(span.index).isLinear();
-           });
+           (llvm::any_of(getSpans(*access), divides) ||
+            (!steps.empty() && steps[0].second > 1));
   });
   int64_t depth = cover(product.reduced, getLeastDepth(product),
                         !gathers    ? getDepth(product)
