@@ -86,6 +86,13 @@ AffineExpr Sum::get(MLIRContext *context) const {
   return index + constant;
 }
 
+int64_t Sum::getFactor(unsigned axis) const {
+  for (auto [term, factor] : terms)
+    if (isa<AffineDimExpr>(term) && getAxes(term)[axis])
+      return factor;
+  return 0;
+}
+
 bool Sum::isLinear() const {
   return llvm::all_of(terms, [](const auto &term) {
     return isa<AffineDimExpr>(term.first) && term.second > 0;

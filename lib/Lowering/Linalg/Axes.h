@@ -27,9 +27,11 @@ AxisSet getAxes(AffineExpr index);
 /// What heuristics take a size to be that is known only at run time.
 inline constexpr int64_t kGuessedSize = 1024;
 
-/// One block serves all readers of a reduced row, if there are at most so many
-/// for each of its terms.
-inline constexpr double kMaxReadersOfRow = 4;
+/// Whether one block serves all `readers` of a row that it reduces from
+/// `terms`.
+inline bool fitsOneBlock(double readers, double terms) {
+  return readers <= 4 * std::max(terms, 256.0);
+}
 
 struct Subscript {
   AffineExpr index;
@@ -55,6 +57,8 @@ struct Sum {
 
   void add(AffineExpr index, int64_t factor);
   AffineExpr get(MLIRContext *context) const;
+  /// The multiple of this axis itself, outside quotients and remainders.
+  int64_t getFactor(unsigned axis) const;
   /// Whether all terms are positive multiples of axes.
   bool isLinear() const;
 

@@ -85,9 +85,7 @@ std::optional<Emitter::View> Emitter::findView(const Term &access) {
     irregular |= moving;
     dim.axis = getMembers(moving)[0];
     AffineExpr axis = b.getAffineDimExpr(*dim.axis);
-    int64_t factor = 0;
-    for (auto [term, own] : Sum(span.index).terms)
-      factor += term == axis ? own : 0;
+    int64_t factor = Sum(span.index).getFactor(*dim.axis);
     AffineExpr rest = Sum(span.index - axis * factor).get(b.getContext());
     if (factor < 1 || (getAxes(rest) & moving).any() ||
         dim.size.getConstant().value_or(1) % factor != 0)

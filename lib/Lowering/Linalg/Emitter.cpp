@@ -295,8 +295,7 @@ Emitter::loop(AxisSet set, bool isShared, ValueRange inits,
               function_ref<SmallVector<Value>(ValueRange)> body) {
   if (set.none())
     return body(inits);
-  auto list = llvm::filter_to_vector(schedule.order,
-                                     [&](unsigned axis) { return set[axis]; });
+  SmallVector<unsigned> list = schedule.sort(set);
   // One loop for all, so that reads can run ahead from one axis to the next.
   SmallVector<Index> counts;
   Index lower = b.constant(0), upper = b.constant(1);

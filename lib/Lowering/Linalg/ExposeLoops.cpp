@@ -1,5 +1,6 @@
 //===- ExposeLoops.cpp - Linalg and affine code as parallel loops ---------===//
 
+#include "HostOps.h"
 #include "Normalize.h"
 #include "laneflow/Dataflow/Buffers.h"
 #include "laneflow/Dataflow/Frequency.h"
@@ -196,19 +197,6 @@ static LogicalResult convertToLoops(RewriterBase &rewriter,
   return success();
 }
 
-/// The ops of this type in host code, outer ones first.
-template <typename OpT>
-static SmallVector<OpT> findOnHost(Operation *root) {
-  SmallVector<OpT> found;
-  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (auto typed = dyn_cast<OpT>(op))
-      found.push_back(typed);
-    return isa<gpu::GPUModuleOp, gpu::LaunchOp>(op) ? WalkResult::skip()
-                                                    : WalkResult::advance();
-  });
-  return found;
-}
-
 static void buildBufferization(OpPassManager &pm, bool freeBuffers) {
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
@@ -229,8 +217,7 @@ laneflow::bufferize(ModuleOp module,
                     function_ref<LogicalResult(OpPassManager &)> runPasses) {
   bool hasTensors = false, freesBuffers = false;
   for (Operation *op : findOnHost<Operation *>(module)) {
-    hasTensors |=
-        llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+    hasTensors |= takesTensors(op);
     freesBuffers |= isa<memref::DeallocOp>(op);
     // A tensor is a value, so the caller's array must not change.
     if (auto function = dyn_cast<FunctionOpInterface>(op);

@@ -1,5 +1,6 @@
 //===- FuseLinalg.cpp - Linalg as tile kernels ----------------------------===//
 
+#include "HostOps.h"
 #include "KernelSet.h"
 #include "Marks.h"
 #include "Normalize.h"
@@ -284,21 +285,6 @@ void Fuser::nameTheRest(bool renames) {
   }
 }
 
-static bool holds(func::FuncOp function,
-                  function_ref<bool(Operation *)> matches) {
-  return function
-      .walk<WalkOrder::PreOrder>([&](Operation *op) {
-        return isa<gpu::LaunchOp>(op) ? WalkResult::skip()
-               : matches(op)          ? WalkResult::interrupt()
-                                      : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-static bool takesTensors(Operation *op) {
-  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
-}
-
 std::string laneflow::checkTileSizes(ArrayRef<int64_t> sizes) {
   auto isFit = [](int64_t size) {
     return size >= 2 && size <= 1024 && llvm::isPowerOf2_64(size);
@@ -318,8 +304,9 @@ void FuseLinalgPass::runOnOperation() {
   }
   auto findFunctions = [&](function_ref<bool(Operation *)> matches) {
     return llvm::filter_to_vector(
-        module.getOps<func::FuncOp>(),
-        [&](func::FuncOp each) { return holds(each, matches); });
+        module.getOps<func::FuncOp>(), [&](func::FuncOp each) {
+          return llvm::any_of(findOnHost<Operation *>(each), matches);
+        });
   };
   auto runPasses = [&](OpPassManager &pm) { return runPipeline(pm, module); };
   if (!findFunctions(takesTensors).empty()) {

@@ -227,8 +227,9 @@ std::string Grower::checkReduction(Operation *op, AxisSet used) {
     if (all.lookup(other)->role == Role::Reduction &&
         getAxesOf(other, /*reduced=*/false) != used)
       return mention(other) + " reduces along other dimensions";
-  if (axes.count(getAxesOf(group.root, /*reduced=*/false) & ~used) >
-      kMaxReadersOfRow * std::max(countTerms(op), kMaxWidth))
+  if (!fitsOneBlock(
+          axes.count(getAxesOf(group.root, /*reduced=*/false) & ~used),
+          countTerms(op)))
     return "too many elements read each result for one block";
   return {};
 }

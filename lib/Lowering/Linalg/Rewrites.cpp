@@ -15,13 +15,6 @@ using vector::CombiningKind;
 // Merging axes
 //===----------------------------------------------------------------------===//
 
-static int64_t getFactor(const Sum &sum, unsigned axis) {
-  for (auto [term, factor] : sum.terms)
-    if (getAxes(term)[axis])
-      return factor;
-  return 0;
-}
-
 /// Whether the term sees the axes only as `outer * extent + inner`.
 static bool seesAsOne(const Term &term, unsigned outer, unsigned inner,
                       int64_t extent) {
@@ -33,7 +26,7 @@ static bool seesAsOne(const Term &term, unsigned outer, unsigned inner,
                                  !(getAxes(part)[outer] ||
                                    getAxes(part)[inner]);
                         }) &&
-           getFactor(sum, outer) == getFactor(sum, inner) * extent;
+           sum.getFactor(outer) == sum.getFactor(inner) * extent;
   };
   if (term.kind == Term::Position)
     return isJoint(term.element[0].index);

@@ -3,11 +3,14 @@
 #include "Schedule.h"
 #include "Spans.h"
 
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::fusion;
+
+SmallVector<unsigned> Schedule::sort(AxisSet set) const {
+  return llvm::filter_to_vector(order,
+                                [&](unsigned axis) { return set[axis]; });
+}
 
 AxisSet Schedule::getLooped(const Axes &axes) const {
   AxisSet looped;
@@ -35,7 +38,6 @@ private:
     return axes.count(AxisSet().set(axis));
   }
   int64_t getCover(unsigned axis) const;
-  SmallVector<unsigned> sort(AxisSet set) const;
   int64_t countPoints(AxisSet set) const;
   int64_t getFootprint() const;
   void orderAxes();
@@ -85,8 +87,7 @@ Scheduler::Scheduler(ArrayRef<const Term *> effects, const Axes &axes,
   for (const Term *term : terms)
     if (AxisSet readers = stored & ~term->axes;
         term->reduces() &&
-        axes.count(readers) <=
-            kMaxReadersOfRow * std::max(axes.count(term->reduced), 256.0))
+        fitsOneBlock(axes.count(readers), axes.count(term->reduced)))
       inner |= readers;
   result.grid = stored & ~inner;
   orderAxes();
@@ -123,8 +124,7 @@ void Scheduler::findSingles() {
     AxisSet computed, plain;
     for (const Span &span : getSpans(*load)) {
       (span.index ? plain : computed) |= span.getAxes();
-      if (!span.index || !span.strays ||
-          !Sum(span.index - Sum(span.index).constant).isLinear())
+      if (!span.index || !span.strays || !Sum(span.index).isLinear())
         continue;
       // The bounds of a dimension can be those of one axis only.
       AxisSet used = span.getAxes();
@@ -156,11 +156,6 @@ int64_t Scheduler::getCover(unsigned axis) const {
                            std::max(std::min<int64_t>(power, 256), power / 8)));
 }
 
-SmallVector<unsigned> Scheduler::sort(AxisSet set) const {
-  return llvm::filter_to_vector(result.order,
-                                [&](unsigned axis) { return set[axis]; });
-}
-
 int64_t Scheduler::countPoints(AxisSet set) const {
   int64_t points = 1;
   for (unsigned axis : getMembers(set))
@@ -181,7 +176,7 @@ int64_t Scheduler::getFootprint() const {
 //===----------------------------------------------------------------------===//
 
 void Scheduler::grow(AxisSet set, int64_t footprint) {
-  for (unsigned axis : sort(set & ~singles)) {
+  for (unsigned axis : result.sort(set & ~singles)) {
     int64_t &tile = result.tiles[axis], cover = getCover(axis);
     while (tile < cover) {
       int64_t before =
@@ -217,14 +212,15 @@ void Scheduler::coverLines(int64_t lineBytes) {
   }
 }
 
-/// Makes one tile of all that is reduced, if that has at most `most` elements.
+/// Makes one tile of all that is reduced, and says whether that has at most
+/// `most` elements. If not, the tiles are to be chosen anew.
 bool Scheduler::coverRows(int64_t most) {
   AxisSet rows = inner & ~singles;
   if (!axes.isStatic(rows) || llvm::any_of(terms, [&](const Term *term) {
         return axes.count(rows & (term->axes | term->reduced)) > double(most);
       }))
     return false;
-  llvm::SaveAndRestore<SmallVector<int64_t>> before(result.tiles);
+
   for (unsigned axis : getMembers(rows))
     result.tiles[axis] = getCover(axis);
   return getFootprint() <= most;
@@ -261,10 +257,7 @@ void Scheduler::tileStream() {
     if ((isCovered = coverRows(most)))
       break;
   }
-  if (isCovered)
-    for (unsigned axis : getMembers(inner & ~singles))
-      result.tiles[axis] = getCover(axis);
-  else
+  if (!isCovered)
     coverLines(kLineBytes);
   grow(inner, target);
   // A warp reduces a row of its own without a barrier.
@@ -310,7 +303,7 @@ void Scheduler::tileStream() {
 /// padding. One axis gets at least `least`, which an instruction needs.
 void Scheduler::spread(AxisSet side, int64_t points, int64_t least) {
   SmallVector<unsigned> list =
-      sort((side & ~singles).any() ? side & ~singles : side);
+      result.sort((side & ~singles).any() ? side & ~singles : side);
   SmallVector<int64_t> best;
   double fewest = INFINITY;
   for (unsigned main : list) {
@@ -359,7 +352,7 @@ void Scheduler::tileDepth(const Term &product, int64_t points) {
   AxisSet shared =
       product.reduced & product.operands[0]->axes & product.operands[1]->axes;
   SmallVector<unsigned> list =
-      sort((shared & ~singles).any() ? shared & ~singles : shared);
+      result.sort((shared & ~singles).any() ? shared & ~singles : shared);
   unsigned axis = *llvm::max_element(list, [&](unsigned a, unsigned b) {
     return getExtent(a) < getExtent(b);
   });
@@ -452,7 +445,7 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
                               isNarrow(*other) ? 128 : getDepth(*other)));
     else if (other->kind == Term::Reduce && countPoints(other->reduced) == 1 &&
              (other->reduced & product.axes).none())
-      result.tiles[sort(other->reduced).front()] =
+      result.tiles[result.sort(other->reduced).front()] =
           cover(other->reduced, 1, depth);
   }
   result.product = {m, n, depth};

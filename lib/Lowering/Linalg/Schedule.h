@@ -26,6 +26,8 @@ struct Schedule {
   /// In the kernel that makes those parts, the axis that numbers them.
   std::optional<unsigned> partAxis;
 
+  /// The axes of `set`, in `order`.
+  SmallVector<unsigned> sort(AxisSet set) const;
   /// The axes that one tile does not cover, and that are not of the grid.
   AxisSet getLooped(const Axes &axes) const;
   /// The tiles along these axes, with guesses for dynamic extents.
