@@ -17,6 +17,7 @@ laneflow_library(Lowering
   Host/StageBuffers.cpp
   Host/StagingPlan.cpp
   Linalg/Axes.cpp
+  Linalg/Bufferize.cpp
   Linalg/Combiners.cpp
   Linalg/EmitAccesses.cpp
   Linalg/EmitReductions.cpp

@@ -7,20 +7,13 @@
 #include "laneflow/LoopMapping/Reassociation.h"
 #include "laneflow/Lowering/Passes.h"
 
-#include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Analysis/AffineAnalysis.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
-#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace mlir::laneflow {
 #define GEN_PASS_DEF_EXPOSELOOPS
@@ -71,68 +64,6 @@ static void promoteAccumulators(RewriterBase &rewriter, scf::ForOp loop,
     rewriter.moveOpAfter(store, loop);
     store.getValueMutable().set(loop.getResults().back());
   }
-}
-
-/// Upstream decomposes a softmax on tensors only.
-static void decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp op) {
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  Value input = op.getInput(), output = op.getOutput();
-  auto element = cast<FloatType>(getElementTypeOrSelf(output));
-  AffineMap all = b.getMultiDimIdentityMap(op.getInputOperandRank());
-  AffineMap row = all.dropResult(op.getDimension());
-  SmallVector<OpFoldResult> sizes =
-      memref::getMixedSizes(b, op.getLoc(), input);
-  sizes.erase(sizes.begin() + op.getDimension());
-
-  auto sweep =
-      [&](ValueRange ins, Value out,
-          function_ref<Value(ImplicitLocOpBuilder &, ValueRange)> body) {
-        auto mapOf = [&](Value value) {
-          return value == input || value == output ? all : row;
-        };
-        auto maps = llvm::map_to_vector(ins, mapOf);
-        maps.push_back(mapOf(out));
-        SmallVector<utils::IteratorType> iterators(
-            all.getNumDims(), utils::IteratorType::parallel);
-        if (maps.back() != all)
-          iterators[op.getDimension()] = utils::IteratorType::reduction;
-        linalg::GenericOp::create(
-            b, ins, out, maps, iterators,
-            [&](OpBuilder &inner, Location loc, ValueRange args) {
-              ImplicitLocOpBuilder scalar(loc, inner);
-              linalg::YieldOp::create(scalar, body(scalar, args));
-            });
-      };
-  auto makeRows = [&](const APFloat &first) -> Value {
-    Value rows = memref::AllocOp::create(b, sizes, element);
-    linalg::FillOp::create(
-        b, ValueRange{arith::ConstantFloatOp::create(b, element, first)}, rows);
-    return rows;
-  };
-  auto shiftedExp = [](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
-    return math::ExpOp::create(scalar,
-                               arith::SubFOp::create(scalar, args[0], args[1]));
-  };
-
-  Value max =
-      makeRows(APFloat::getInf(element.getFloatSemantics(), /*Negative=*/true));
-  Value sum = makeRows(APFloat::getZero(element.getFloatSemantics()));
-  sweep(input, max, [](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
-    return arith::MaxNumFOp::create(scalar, args[0], args[1]);
-  });
-  sweep({input, max}, sum,
-        [&](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
-          return arith::AddFOp::create(scalar, shiftedExp(scalar, args),
-                                       args[2]);
-        });
-  sweep({input, max, sum}, output,
-        [&](ImplicitLocOpBuilder &scalar, ValueRange args) -> Value {
-          return arith::DivFOp::create(scalar, shiftedExp(scalar, args),
-                                       args[2]);
-        });
-  memref::DeallocOp::create(b, max);
-  memref::DeallocOp::create(b, sum);
-  rewriter.eraseOp(op);
 }
 
 static LogicalResult convertToLoops(RewriterBase &rewriter,
@@ -197,62 +128,13 @@ static LogicalResult convertToLoops(RewriterBase &rewriter,
   return success();
 }
 
-static void buildBufferization(OpPassManager &pm, bool freeBuffers) {
-  bufferization::OneShotBufferizePassOptions options;
-  options.bufferizeFunctionBoundaries = true;
-  options.allowReturnAllocsFromLoops = true;
-  options.functionBoundaryTypeConversion =
-      bufferization::LayoutMapOption::IdentityLayoutMap;
-  pm.addPass(createConvertElementwiseToLinalgPass());
-  pm.addPass(createConvertTensorToLinalgPass());
-  pm.addPass(bufferization::createOneShotBufferizePass(options));
-  if (freeBuffers)
-    bufferization::buildBufferDeallocationPipeline(pm, {});
-  pm.addPass(createConvertBufferizationToMemRefPass());
-  pm.addPass(createCanonicalizerPass());
-}
-
-LogicalResult
-laneflow::bufferize(ModuleOp module,
-                    function_ref<LogicalResult(OpPassManager &)> runPasses) {
-  bool hasTensors = false, freesBuffers = false;
-  for (Operation *op : findOnHost<Operation *>(module)) {
-    hasTensors |= takesTensors(op);
-    freesBuffers |= isa<memref::DeallocOp>(op);
-    // A tensor is a value, so the caller's array must not change.
-    if (auto function = dyn_cast<FunctionOpInterface>(op);
-        function && function.isPublic())
-      for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
-        if (isa<RankedTensorType>(type) &&
-            !function.getArgAttr(number, "bufferization.writable"))
-          function.setArgAttr(number, "bufferization.writable",
-                              BoolAttr::get(op->getContext(), false));
-  }
-  // If these fail, bufferization names the op.
-  IRRewriter rewriter(module.getContext());
-  for (auto pack : findOnHost<linalg::PackOp>(module))
-    (void)linalg::lowerPack(rewriter, pack);
-  for (auto unpack : findOnHost<linalg::UnPackOp>(module))
-    (void)linalg::lowerUnPack(rewriter, unpack);
-
-  OpPassManager pm(ModuleOp::getOperationName());
-  buildBufferization(pm, !freesBuffers);
-  if (hasTensors && failed(runPasses(pm)))
-    return failure();
-  for (auto softmax : findOnHost<linalg::SoftmaxOp>(module))
-    decomposeSoftmax(rewriter, softmax);
-  return success();
-}
-
 namespace {
 struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
-    OpPassManager pm(ModuleOp::getOperationName());
-    buildBufferization(pm, /*freeBuffers=*/true);
-    pm.getDependentDialects(registry);
+    addBufferizationDialects(registry);
     registry
         .insert<affine::AffineDialect, cf::ControlFlowDialect,
-                linalg::LinalgDialect, math::MathDialect, scf::SCFDialect>();
+ scf::SCFDialect>();
   }
 
   void runOnOperation() override {
