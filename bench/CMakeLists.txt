@@ -4,6 +4,10 @@ target_include_directories(LaneflowGenerators PUBLIC .)
 laneflow_executable(laneflow-bench Solver.cpp
   LINKS LaneflowGenerators LaneflowLowering benchmark::benchmark)
 
+add_executable(laneflow-call-bench Calls.cpp)
+target_include_directories(laneflow-call-bench PRIVATE ../include)
+target_link_libraries(laneflow-call-bench PRIVATE LaneflowWarnings benchmark::benchmark ${CMAKE_DL_LIBS})
+
 # This one runs on machines without MLIR, so it links none of Laneflow.
 add_executable(laneflow-gpu-bench gpu/Kernels.cpp)
 target_link_libraries(laneflow-gpu-bench PRIVATE ${CMAKE_DL_LIBS})

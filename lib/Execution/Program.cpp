@@ -214,3 +214,17 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
   }
   return values;
 }
+
+FailureOr<double> Program::measure(ArrayRef<Array> arguments) {
+  device->timesCopies = false;
+  if (!simulator)
+    device->startTimer();
+  LogicalResult result = call(arguments);
+  double cost = device->stopTimer();
+  if (const char *error = laneflowTakeError())
+    return emitError(loc) << error;
+  if (simulator)
+    for (const LaunchRecord &launch : simulator->takeLaunches())
+      cost += double(launch.counts.globalSectors + launch.counts.bankConflicts);
+  return failed(result) ? FailureOr<double>() : cost;
+}

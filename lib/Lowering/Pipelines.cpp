@@ -22,8 +22,9 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   pm.addPass(createSetTarget(target));
   pm.addPass(createCopyToTma({options.stages}, options.findings));
   if (!options.noFuse && options.policy == loops::Policy::Coalesce)
-    pm.addPass(createFuseLinalg({"", options.reassociate, options.tileSizes},
-                                options.findings));
+    pm.addPass(createFuseLinalg(
+        {"", options.reassociate, options.tileSizes, options.tileChoice},
+        options.findings));
   pm.addPass(createExposeLoops());
   MapLoopsOptions mapping{options.policy, "", options.reassociate};
   mapping.allLoops = true;
@@ -67,6 +68,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
                       llvm::cl::desc("Map each linalg op as a loop nest")};
   ListOption<int64_t> tileSizes{*this, "tile-sizes",
                                 llvm::cl::desc("As for laneflow-fuse-linalg")};
+  Option<unsigned> tileChoice{*this, "tile-choice",
+                              llvm::cl::desc("As for laneflow-fuse-linalg")};
   Option<unsigned> stages{
       *this, "stages",
       llvm::cl::desc("As for laneflow-copy-to-tma and laneflow-stage-tiles")};
@@ -98,6 +101,7 @@ static void registerPipeline(StringRef name, StringRef summary, Vendor vendor) {
         lowering.producerWarp = options.producerWarp;
         lowering.clusters = options.clusters;
         lowering.noFuse = options.noFuse;
+        lowering.tileChoice = options.tileChoice;
         lowering.tileSizes.assign(options.tileSizes.begin(),
                                   options.tileSizes.end());
         buildInferencePipeline(pm, lowering);

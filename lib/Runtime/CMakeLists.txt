@@ -2,7 +2,9 @@
 find_path(LANEFLOW_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED
   DOC "The OpenCL headers, from Debian's opencl-c-headers")
 add_library(LaneflowRuntime STATIC
-  Calls.cpp CudaDevice.cpp Mirrors.cpp OpenCLDevice.cpp Runtime.cpp Session.cpp
+  Allocations.cpp Calls.cpp CudaContexts.cpp CudaDevice.cpp Device.cpp Devices.cpp
+  Holdings.cpp Mirrors.cpp Modules.cpp OpenCLContexts.cpp OpenCLDevice.cpp
+  OpenCLMemory.cpp OpenCLPrograms.cpp Runtime.cpp Session.cpp Settings.cpp
   SpirVSignature.cpp Staging.cpp TensorMaps.cpp View.cpp)
 laneflow_publish(LaneflowRuntime Runtime)
 set_target_properties(LaneflowRuntime PROPERTIES

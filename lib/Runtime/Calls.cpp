@@ -4,9 +4,7 @@
 #include "View.h"
 #include "laneflow/Runtime/Runtime.h"
 #include "laneflow/Runtime/Signature.h"
-#include <cstdlib>
 #include <cstring>
-#include <malloc.h>
 #include <utility>
 
 using namespace mlir::laneflow::runtime;
@@ -22,58 +20,89 @@ struct Argument {
 /// The checks of one call. Each returns what is wrong, or nothing.
 class Admission {
 public:
+  explicit Admission(size_t count) { arguments.reserve(count); }
+
   std::string add(const Parameter &parameter, const int64_t *expected,
                   void *&descriptor);
+  /// The host could read managed memory at once, unless it knows of a stream.
+  bool mayLeaveWork() const {
+    return getStream() || (hasDeviceMemory && !hasManagedMemory);
+  }
 
 private:
-  std::string checkApart(const Argument &next) const;
+  std::string checkApart(const Argument &next);
   std::string chooseDevice(const Argument &next);
 
   std::vector<Argument> arguments;
+  bool hasNoAlias = false, hasDeviceMemory = false, hasManagedMemory = false;
 };
 } // namespace
 
-static std::string print(const std::vector<int64_t> &numbers) {
+static std::string print(const int64_t *numbers, int64_t count) {
   std::string text;
-  for (int64_t number : numbers)
-    text += (text.empty() ? "" : ", ") +
-            (number == Parameter::kAny ? "?" : std::to_string(number));
+  for (int64_t i = 0; i < count; ++i)
+    text += (i == 0 ? "" : ", ") +
+            (numbers[i] == Parameter::kAny ? "?" : std::to_string(numbers[i]));
   return "[" + text + "]";
 }
 
+static bool agree(int64_t wanted, int64_t given) {
+  return wanted == Parameter::kAny || wanted == given;
+}
+
+/// Calls `visit` with each dimension and the stride that the type prescribes.
+template <typename VisitT>
+static void forEachStride(const Argument &argument, const int64_t *expected,
+                          VisitT visit) {
+  const View &view = argument.view;
+  for (int64_t dim = view.rank - 1, dense = 1; dim >= 0;
+       dense *= view.sizes[dim--])
+    visit(dim, argument.has(Parameter::kDense) ? dense
+                                               : expected[1 + view.rank + dim]);
+}
+
 /// The stride of a dimension of size 1 may be anything, as it is in NumPy's
-/// arrays. Code may still read it, so it is set to what the type says.
-static std::string checkLayout(Argument &argument, const int64_t *expected) {
-  View &view = argument.view;
-  size_t rank = view.sizes.size();
-  auto agree = [](int64_t wanted, int64_t given) {
-    return wanted == Parameter::kAny || wanted == given;
-  };
-  std::vector<int64_t> sizes(expected + 1, expected + 1 + rank),
-      strides(expected + 1 + rank, expected + 1 + 2 * rank);
-  for (size_t dim = 0; dim < rank; ++dim)
-    if (view.sizes[dim] < 0 || !agree(sizes[dim], view.sizes[dim]))
-      return "has the sizes " + print(view.sizes) + ", not " + print(sizes);
+/// arrays. Code may still read it, so it gets a descriptor with the type's.
+static std::string checkLayout(const Argument &argument,
+                               const int64_t *expected, void *&descriptor) {
+  const View &view = argument.view;
+  int64_t rank = view.rank;
+  for (int64_t dim = 0; dim < rank; ++dim)
+    if (view.sizes[dim] < 0 || !agree(expected[1 + dim], view.sizes[dim]))
+      return "has the sizes " + print(view.sizes, rank) + ", not " +
+             print(expected + 1, rank);
   if (view.isEmpty())
     return {};
 
-  for (size_t dim = rank; dim > 1 && argument.has(Parameter::kDense); --dim)
-    strides[dim - 2] = strides[dim - 1] * view.sizes[dim - 1];
-  for (size_t dim = 0; dim < rank; ++dim)
-    if (view.sizes[dim] > 1 && !agree(strides[dim], view.strides[dim]))
-      return "has the strides " + print(view.strides) + ", not " +
-             print(strides) +
+  bool differs = false, isWrong = false;
+  forEachStride(argument, expected, [&](int64_t dim, int64_t wanted) {
+    differs |= !agree(wanted, view.strides[dim]);
+    isWrong |= !agree(wanted, view.strides[dim]) && view.sizes[dim] > 1;
+  });
+  if (differs) {
+    const auto *fields = static_cast<const int64_t *>(descriptor);
+    auto &mended =
+        getThread().mendedDescriptors.emplace_back(fields, view.strides + rank);
+    descriptor = mended.data();
+    int64_t *strides = &mended[3 + rank];
+    forEachStride(argument, expected, [&](int64_t dim, int64_t wanted) {
+      if (isWrong || wanted != Parameter::kAny)
+        strides[dim] = wanted;
+    });
+    if (isWrong)
+      return "has the strides " + print(view.strides, rank) + ", not " +
+             print(strides, rank) +
              "; pass a copy with those, or give the parameter a strided layout";
-  for (size_t dim = 0; dim < rank; ++dim)
-    if (strides[dim] != Parameter::kAny)
-      view.strides[dim] = strides[dim];
+  }
   if (!agree(*expected, view.offset))
     return "has the offset " + std::to_string(view.offset) + ", not " +
            std::to_string(*expected) + "; move its aligned pointer instead";
   return {};
 }
 
-std::string Admission::checkApart(const Argument &next) const {
+std::string Admission::checkApart(const Argument &next) {
+  if (!(hasNoAlias |= next.has(Parameter::kNoAlias)))
+    return {};
   for (const Argument &other : arguments)
     if ((next.has(Parameter::kNoAlias) || other.has(Parameter::kNoAlias)) &&
         !(next.has(Parameter::kReadOnly) && other.has(Parameter::kReadOnly)) &&
@@ -85,10 +114,15 @@ std::string Admission::checkApart(const Argument &next) const {
 
 /// The first argument in device memory decides where the call runs.
 std::string Admission::chooseDevice(const Argument &next) {
-  Session *holder = findHolder(next.view.base), *&active = getState().active;
-  if (!active)
-    active = holder;
-  if (!holder || holder == active || active->device.reaches(next.view.base))
+  Thread &thread = getThread();
+  Session *holder = findHolder(next.view.base, &hasManagedMemory);
+  thread.remember({next.view.base, holder});
+  if (!holder)
+    return {};
+  hasDeviceMemory = true;
+  if (!thread.active)
+    thread.active = holder;
+  if (holder == thread.active || thread.active->device.reaches(next.view.base))
     return {};
   return "is on another device or in another context than an argument before "
          "it; copy it there, or enable peer access";
@@ -106,14 +140,7 @@ std::string Admission::add(const Parameter &parameter, const int64_t *expected,
   if (!fields || rank < 0)
     return "is no descriptor; pass the address of one";
   Argument next{parameter, {fields, rank, parameter.elementBytes}};
-  std::string wrong = isUnranked ? "" : checkLayout(next, expected);
-  if (const auto &strides = next.view.strides;
-      !std::equal(strides.begin(), strides.end(), fields + 3 + rank)) {
-    auto &mended =
-        getState().mendedDescriptors.emplace_back(fields, fields + 3 + rank);
-    mended.insert(mended.end(), strides.begin(), strides.end());
-    descriptor = mended.data();
-  }
+  std::string wrong = isUnranked ? "" : checkLayout(next, expected, descriptor);
   if (!wrong.empty() || next.view.isEmpty())
     return wrong;
   if (!next.view.base)
@@ -125,8 +152,9 @@ std::string Admission::add(const Parameter &parameter, const int64_t *expected,
 
 int32_t laneflowEnter(const char *function, const int64_t *signature,
                       void **descriptors) {
-  ++getState().depth;
-  Admission admission;
+  Thread &thread = getThread();
+  ++thread.depth;
+  Admission admission(*signature);
   void *results = nullptr;
   size_t resultBytes = 0;
   for (int64_t count = *signature++; count > 0; --count) {
@@ -148,42 +176,24 @@ int32_t laneflowEnter(const char *function, const int64_t *signature,
            function + " " + wrong);
     }
   }
+  if (thread.depth == 1)
+    thread.mayLeaveWork = admission.mayLeaveWork();
   if (hasFailed() && results)
     std::memset(results, 0, resultBytes);
   return hasFailed();
 }
 
 void laneflowLeave(int32_t mayFree) {
-  State &state = getState();
-  if (--state.depth > 0)
+  Thread &thread = getThread();
+  if (--thread.depth > 0)
     return;
-  state.active = nullptr;
-  state.mendedDescriptors.clear();
-  std::unordered_set<void *> allocated = std::exchange(state.allocated, {});
-  if (!hasFailed())
-    return;
-  laneflowRelease(nullptr, 0, kLaneflowFree);
-  if (!mayFree)
-    return;
-  // NOLINTNEXTLINE(bugprone-nondeterministic-*): any order frees the same.
-  for (void *memory : allocated)
-    mgpuMemFree(memory, nullptr);
-}
-
-void *laneflowAllocate(size_t bytes) {
-  void *memory = std::malloc(bytes);
-  if (!memory)
-    fail("out of memory: cannot allocate " + std::to_string(bytes) +
-         " bytes on the host");
-  else if (getState().depth > 0)
-    getState().allocated.insert(memory);
-  return memory;
-}
-
-/// The code that frees may know less of the allocation than its kernels used.
-void laneflowFree(void *memory) {
-  if (memory)
-    laneflowRelease(memory, int64_t(malloc_usable_size(memory)), kLaneflowFree);
-  getState().allocated.erase(memory);
-  std::free(memory);
+  thread.hasLeftWork = false;
+  thread.mendedDescriptors.clear();
+  if (hasFailed()) {
+    laneflowRelease(nullptr, 0, kLaneflowFree);
+    while (mayFree && !thread.allocated.empty())
+      mgpuMemFree(thread.allocated.begin()->first, nullptr);
+  }
+  thread.allocated.clear();
+  thread.endSessions();
 }

@@ -1,71 +1,16 @@
 //===- CudaDevice.cpp - NVIDIA GPUs, through the CUDA driver API ----------===//
-//
-// Signatures and constants are those of the CUDA Driver API reference. Handles
-// and device addresses are pointer-sized there, and results are `int`.
-//
-//===----------------------------------------------------------------------===//
 
-#include "CudaDevice.h"
-#include "Driver.h"
-#include <map>
+#include "Cuda.h"
+#include <deque>
+#include <mutex>
 #include <utility>
 #include <vector>
 
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::runtime;
-
-static constexpr const char *kLibrary = "libcuda.so.1";
-static constexpr void *kDefaultStream = nullptr;
-
-/// Tests as false, after `fail`, if it cannot be loaded.
-static const Driver &getDriver() {
-  static std::optional<Driver> driver;
-  if (!driver || !*driver)
-    driver.emplace(kLibrary, "install NVIDIA's driver");
-  return *driver;
-}
-
-/// The result of a call that may fail without harm.
-template <typename... Args>
-static int attempt(const char *name, Args... arguments) {
-  constexpr int kErrorNotFound = 500;
-  auto *function = getDriver().find<int(Args...)>(name);
-  return function ? function(arguments...) : kErrorNotFound;
-}
-
-template <typename... Args>
-static bool call(const char *name, Args... arguments) {
-  int result = attempt(name, arguments...);
-  if (result == 0)
-    return true;
-  const char *text = nullptr;
-  attempt("cuGetErrorString", result, &text);
-  fail(std::string(name) +
-       " failed: " + (text ? text : "error " + std::to_string(result)));
-  return false;
-}
+using namespace mlir::laneflow::runtime::cuda;
 
 namespace {
-/// What the driver knows of an address. For memory that is not its own, the
-/// query succeeds and gives zeros; before `cuInit` it fails.
-struct Pointer {
-  explicit Pointer(const void *address) {
-    constexpr int kContext = 1, kMemoryType = 2, kDeviceOrdinal = 9;
-    std::array questions = {kContext, kMemoryType, kDeviceOrdinal};
-    std::array<void *, 3> answers = {static_cast<void *>(&context), &type,
-                                     &ordinal};
-    attempt("cuPointerGetAttributes", unsigned(questions.size()),
-            questions.data(), answers.data(), address);
-  }
-
-  /// Page-locked host memory, of type 1, is mirrored like any other.
-  bool isOnDevice() const { return type > 1; }
-
-  void *context = nullptr;
-  unsigned type = 0;
-  int ordinal = 0;
-};
-
 /// CUlaunchAttribute, for CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION.
 struct ClusterAttribute {
   int id = 4;
@@ -81,30 +26,40 @@ struct LaunchConfig {
   unsigned numAttributes;
 };
 
-class CudaDevice : public Device {
+/// CUmemPoolProps, for pinned memory of one device.
+struct PoolProperties {
+  int allocationType = 1, handleTypes = 0, locationType = 1, device = 0;
+  std::array<uint64_t, 9> rest{};
+};
+
+class CudaDevice final : public Device {
 public:
-  explicit CudaDevice(void *context) : context(context) {}
+  CudaDevice(void *context, unsigned long long id) : context(context), id(id) {}
+  ~CudaDevice() override { unload(); }
 
   void *loadModule(std::string_view image) override {
     void *module = nullptr;
     // PTX must end in a null byte.
-    run("cuModuleLoadData", &module, std::string(image).c_str());
-    return module;
+    run(LANEFLOW_CU(cuModuleLoadData), &module, std::string(image).c_str());
+    std::lock_guard lock(mutex);
+    return module ? modules.emplace_back(module) : nullptr;
   }
 
   void *getKernel(void *module, const std::string &name) override {
-    void *kernel = nullptr;
-    run("cuModuleGetFunction", &kernel, module, name.c_str());
-    return kernel;
+    void *function = nullptr;
+    if (!run(LANEFLOW_CU(cuModuleGetFunction), &function, module, name.c_str()))
+      return nullptr;
+    std::lock_guard lock(mutex);
+    return &kernels.emplace_back(function);
   }
 
   void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes,
               void **parameters) override {
     auto [gridX, gridY, gridZ] = narrow(grid);
     auto [x, y, z] = narrow(block);
-    if (allowShared(kernel, sharedBytes))
-      runTimed("cuLaunchKernel", kernel, gridX, gridY, gridZ, x, y, z,
-               unsigned(sharedBytes), kDefaultStream, parameters,
+    if (void *function = prepare(kernel, sharedBytes))
+      runTimed(LANEFLOW_CU(cuLaunchKernel), function, gridX, gridY, gridZ, x, y,
+               z, unsigned(sharedBytes), getStream(), parameters,
                static_cast<void **>(nullptr));
   }
 
@@ -113,26 +68,90 @@ public:
     auto [x, y, z] = narrow(cluster);
     ClusterAttribute attribute;
     attribute.value = {x, y, z};
-    LaunchConfig config{narrow(grid),   narrow(block), unsigned(sharedBytes),
-                        kDefaultStream, &attribute,    1};
-    if (allowShared(kernel, sharedBytes))
-      runTimed("cuLaunchKernelEx", &config, kernel, parameters,
+    LaunchConfig config{narrow(grid), narrow(block), unsigned(sharedBytes),
+                        getStream(),  &attribute,    1};
+    if (void *function = prepare(kernel, sharedBytes))
+      runTimed(LANEFLOW_CU(cuLaunchKernelEx), &config, function, parameters,
                static_cast<void **>(nullptr));
   }
 
-  void synchronize() override { run("cuStreamSynchronize", kDefaultStream); }
+  void synchronize() override {
+    if (mayWait())
+      run(LANEFLOW_CU(cuStreamSynchronize), getStream());
+  }
 
   void *allocate(size_t bytes) override {
     void *memory = nullptr;
-    run("cuMemAlloc_v2", &memory, bytes);
+    if (mayWait())
+      run(LANEFLOW_CU(cuMemAlloc_v2), &memory, bytes);
     return memory;
   }
 
-  void release(void *memory) override { run("cuMemFree_v2", memory); }
+  void release(void *memory) override {
+    if (!run(LANEFLOW_CU(cuCtxSynchronize)) ||
+        !run(LANEFLOW_CU(cuMemFree_v2), memory))
+      abandon(memory);
+  }
+
+  void *allocateInOrder(size_t bytes) override {
+    void *memory = nullptr;
+    if (!openPool())
+      return nullptr;
+    if (!pool)
+      return allocate(bytes);
+    run(LANEFLOW_CU(cuMemAllocFromPoolAsync), &memory, bytes, pool,
+        getStream());
+    return memory;
+  }
+
+  void releaseInOrder(void *memory) override {
+    if (!pool)
+      release(memory);
+    else if (!run(LANEFLOW_CU(cuMemFreeAsync), memory, getStream()))
+      abandon(memory);
+  }
 
   void copy(void *to, const void *from, size_t bytes) override {
-    if (runTimed("cuMemcpy", to, from, bytes))
-      synchronize();
+    Function start = LANEFLOW_CU(cuMemcpyAsync);
+    if (mayWait() &&
+        (timesCopies ? runTimed(start, to, from, bytes, getStream())
+                     : run(start, to, from, bytes, getStream())))
+      run(LANEFLOW_CU(cuStreamSynchronize), getStream());
+  }
+
+  void copyInOrder(void *to, const void *from, size_t bytes) override {
+    runTimed(LANEFLOW_CU(cuMemcpyAsync), to, from, bytes, getStream());
+  }
+
+  void fillInOrder(void *to, uint32_t value, size_t valueBytes,
+                   size_t count) override {
+    if (valueBytes == 2)
+      runTimed(LANEFLOW_CU(cuMemsetD16Async), to, uint16_t(value), count,
+               getStream());
+    else
+      runTimed(LANEFLOW_CU(cuMemsetD32Async), to, value, count, getStream());
+  }
+
+  void trim() override {
+    if (hasOpenedPool && pool && isAlive() &&
+        run(LANEFLOW_CU(cuCtxSynchronize)))
+      run(LANEFLOW_CU(cuMemPoolTrimTo), pool, size_t(0));
+  }
+
+  void unload() override {
+    std::lock_guard lock(mutex);
+    if (isAlive())
+      inContext([&] {
+        attempt(LANEFLOW_CU(cuCtxSynchronize));
+        for (void *module : modules)
+          attempt(LANEFLOW_CU(cuModuleUnload), module);
+        return true;
+      });
+    if (pool)
+      attempt(LANEFLOW_CU(cuMemPoolDestroy), std::exchange(pool, nullptr));
+    hasOpenedPool = false;
+    modules.clear();
+    kernels.clear();
   }
 
   bool isForeign(const void *address) override {
@@ -144,39 +163,48 @@ public:
     constexpr int kDevicePointer = 3;
     void *alias = nullptr;
     return inContext([&] {
-      return attempt("cuPointerGetAttribute", &alias, kDevicePointer,
+      return attempt(LANEFLOW_CU(cuPointerGetAttribute), &alias, kDevicePointer,
                      address) == 0;
     });
   }
 
   void encode(const TensorMap &map, void *encoded) override {
-    if (Pointer(map.base).type == 0)
+    std::array<uint32_t, TensorMap::kMaxRank> steps = {1, 1, 1, 1, 1};
+    // A graph's memory has only an address until the graph runs.
+    if (Pointer(map.base).type == 0 && !isCapturing())
       return fail("a tensor map describes host memory; make it from a ranked "
                   "memref, and pass it straight to its launch");
-    std::array<uint32_t, TensorMap::kMaxRank> steps = {1, 1, 1, 1, 1};
-    run("cuTensorMapEncodeTiled", encoded, map.dataType, map.rank, map.base,
-        map.sizes.data(), map.strides.data(), map.box.data(), steps.data(),
-        map.interleave, map.swizzle, map.l2Promotion, map.fill);
+    run(LANEFLOW_CU(cuTensorMapEncodeTiled), encoded, map.dataType, map.rank,
+        map.base, map.sizes.data(), map.strides.data(), map.box.data(),
+        steps.data(), map.interleave, map.swizzle, map.l2Promotion, map.fill);
   }
 
   void startTimer() override { isTiming = true; }
 
   double stopTimer() override {
+    std::lock_guard lock(mutex);
     double seconds = 0;
     for (auto [start, stop] : std::exchange(events, {})) {
       float milliseconds = 0;
-      if (stop && run("cuEventSynchronize", stop))
-        run("cuEventElapsedTime", &milliseconds, start, stop);
+      if (stop && run(LANEFLOW_CU(cuEventSynchronize), stop))
+        run(LANEFLOW_CU(cuEventElapsedTime), &milliseconds, start, stop);
       seconds += milliseconds / 1e3;
       for (void *event : {start, stop})
         if (event)
-          run("cuEventDestroy_v2", event);
+          run(LANEFLOW_CU(cuEventDestroy_v2), event);
     }
     isTiming = false;
     return seconds;
   }
 
 private:
+  struct Kernel {
+    explicit Kernel(void *function) : function(function) {}
+
+    void *function;
+    std::atomic<int32_t> allowedSharedBytes = 0;
+  };
+
   /// A size past 32 bits becomes one that the driver refuses.
   static std::array<unsigned, 3> narrow(Dim3 sizes) {
     auto fit = [](int64_t size) {
@@ -185,95 +213,118 @@ private:
     return {fit(sizes[0]), fit(sizes[1]), fit(sizes[2])};
   }
 
-  bool allowShared(void *kernel, int32_t bytes) {
+  /// The driver's function, which may now take so much shared memory.
+  void *prepare(void *handle, int32_t sharedBytes) {
     constexpr int kMaxDynamicSharedSizeBytes = 8;
-    return bytes == 0 ||
-           run("cuFuncSetAttribute", kernel, kMaxDynamicSharedSizeBytes, bytes);
+    auto &[function, allowed] = *static_cast<Kernel *>(handle);
+    if (sharedBytes <= allowed)
+      return function;
+    std::lock_guard lock(mutex);
+    sharedBytes = std::max<int32_t>(sharedBytes, allowed);
+    if (!run(LANEFLOW_CU(cuFuncSetAttribute), function,
+             kMaxDynamicSharedSizeBytes, sharedBytes))
+      return nullptr;
+    allowed = sharedBytes;
+    return function;
+  }
+
+  /// The pool keeps all that it has had. It stays null on a device that has
+  /// none. False after `fail`.
+  bool openPool() {
+    constexpr int kMemoryPoolsSupported = 115, kReleaseThreshold = 4;
+    if (hasOpenedPool)
+      return true;
+    std::lock_guard lock(mutex);
+    PoolProperties properties;
+    int isSupported = 0;
+    uint64_t threshold = UINT64_MAX;
+    if (hasOpenedPool)
+      return true;
+    if (!run(LANEFLOW_CU(cuCtxGetDevice), &properties.device) ||
+        !call(LANEFLOW_CU(cuDeviceGetAttribute), &isSupported,
+              kMemoryPoolsSupported, properties.device))
+      return false;
+    if (isSupported && !pool &&
+        !run(LANEFLOW_CU(cuMemPoolCreate), &pool, &properties))
+      return false;
+    return hasOpenedPool = !pool || run(LANEFLOW_CU(cuMemPoolSetAttribute),
+                                        pool, kReleaseThreshold, &threshold);
+  }
+
+  /// A call that frees may report the error of earlier work instead, or have a
+  /// stream that is gone.
+  void abandon(void *memory) {
+    inContext([&] {
+      attempt(LANEFLOW_CU(cuCtxSynchronize));
+      return attempt(LANEFLOW_CU(cuMemFree_v2), memory) == 0;
+    });
+  }
+
+  bool isCapturing() {
+    int status = 0;
+    return getStream() &&
+           run(LANEFLOW_CU(cuStreamIsCapturing), getStream(), &status) &&
+           status != 0;
+  }
+
+  /// Asks first, as the driver's own refusal would spoil the whole capture.
+  bool mayWait() {
+    if (isCapturing())
+      fail("this call must wait for its stream, which is being captured; keep "
+           "its arguments and results on the device, and call it once before "
+           "the capture");
+    return !hasFailed();
+  }
+
+  bool isAlive() const {
+    unsigned long long now = 0;
+    return attempt(LANEFLOW_CU(cuCtxGetId), context, &now) == 0 && now == id;
   }
 
   /// Leaves the thread's stack of contexts as it was.
   template <typename WorkT>
   bool inContext(WorkT work) {
     void *current = nullptr;
-    if (!call("cuCtxGetCurrent", &current))
+    if (!call(LANEFLOW_CU(cuCtxGetCurrent), &current))
       return false;
     if (current == context)
       return work();
-    if (!call("cuCtxPushCurrent_v2", context))
+    if (!call(LANEFLOW_CU(cuCtxPushCurrent_v2), context))
       return false;
     bool isDone = work();
-    return call("cuCtxPopCurrent_v2", &current) && isDone;
+    return call(LANEFLOW_CU(cuCtxPopCurrent_v2), &current) && isDone;
   }
 
   template <typename... Args>
-  bool run(const char *name, Args... arguments) {
-    return inContext([&] { return call(name, arguments...); });
+  bool run(Function function, Args... arguments) {
+    return inContext([&] { return call(function, arguments...); });
   }
 
   template <typename... Args>
-  bool runTimed(const char *name, Args... arguments) {
+  bool runTimed(Function function, Args... arguments) {
     if (!isTiming)
-      return run(name, arguments...);
+      return run(function, arguments...);
+    std::lock_guard lock(mutex);
     auto &[start, stop] = events.emplace_back();
-    return run("cuEventCreate", &start, 0U) &&
-           run("cuEventCreate", &stop, 0U) &&
-           run("cuEventRecord", start, kDefaultStream) &&
-           run(name, arguments...) &&
-           run("cuEventRecord", stop, kDefaultStream);
+    return run(LANEFLOW_CU(cuEventCreate), &start, 0U) &&
+           run(LANEFLOW_CU(cuEventCreate), &stop, 0U) &&
+           run(LANEFLOW_CU(cuEventRecord), start, getStream()) &&
+           run(function, arguments...) &&
+           run(LANEFLOW_CU(cuEventRecord), stop, getStream());
   }
 
   void *context;
-  bool isTiming = false;
+  unsigned long long id;
+  std::atomic<bool> isTiming = false, hasOpenedPool = false;
+
+  std::mutex mutex;
+  void *pool = nullptr;
+  std::vector<void *> modules;
+  std::deque<Kernel> kernels;
   std::vector<std::pair<void *, void *>> events;
 };
 } // namespace
 
-/// Null after `fail`.
-static void *chooseContext(std::optional<int> ordinal) {
-  void *context = nullptr;
-  if (!getDriver() || !call("cuInit", 0U) || !call("cuCtxGetCurrent", &context))
-    return nullptr;
-  if (context && !ordinal)
-    return context;
-  int wanted = 0, current = 0;
-  if (!call("cuDeviceGet", &wanted, ordinal.value_or(0)) ||
-      (context && !call("cuCtxGetDevice", &current)))
-    return nullptr;
-  if (context && current == wanted)
-    return context;
-  static std::map<int, void *> primaries;
-  if (!primaries[wanted])
-    call("cuDevicePrimaryCtxRetain", &primaries[wanted], wanted);
-  return primaries[wanted];
-}
-
-/// A new context may get the handle of a destroyed one, but never its id.
-static Device *getDevice(void *context) {
-  static auto *devices = new std::map<unsigned long long, CudaDevice>;
-  unsigned long long id = 0;
-  return context && call("cuCtxGetId", context, &id)
-             ? &devices->try_emplace(id, context).first->second
-             : nullptr;
-}
-
-Device *runtime::chooseCudaDevice(std::optional<int> ordinal) {
-  return getDevice(chooseContext(ordinal));
-}
-
-/// Memory from a pool belongs to a device, and to no context.
-Device *runtime::findCudaHolder(const void *address) {
-  static bool isLoaded = false;
-  isLoaded = isLoaded || dlopen(kLibrary, RTLD_LAZY | RTLD_NOLOAD);
-  if (!isLoaded)
-    return nullptr;
-  Pointer pointer(address);
-  if (!pointer.isOnDevice())
-    return nullptr;
-  return getDevice(pointer.context ? pointer.context
-                                   : chooseContext(pointer.ordinal));
-}
-
-std::unique_ptr<Device> runtime::openCuda() {
-  void *context = chooseContext(std::nullopt);
-  return context ? std::make_unique<CudaDevice>(context) : nullptr;
+std::unique_ptr<Device> cuda::makeDevice(void *context, unsigned long long id) {
+  return std::make_unique<CudaDevice>(context, id);
 }

@@ -4,33 +4,60 @@
 #define LANEFLOW_LIB_RUNTIME_DRIVER_H
 
 #include "laneflow/Runtime/Device.h"
+#include <atomic>
 #include <dlfcn.h>
 
 namespace mlir::laneflow::runtime {
 
-class Driver {
-public:
-  Driver(const char *file, const char *remedy)
-      : handle(dlopen(file, RTLD_NOW)) {
-    if (!handle)
-      fail(std::string("cannot load ") + file + "; " + remedy);
-  }
-
-  explicit operator bool() const { return handle; }
-
-  /// Null, after `fail`, if the driver is too old to have the function.
-  template <typename FunctionT>
-  FunctionT *find(const char *name) const {
-    void *address = dlsym(handle, name);
+template <typename FunctionT>
+struct DriverFunction {
+  /// False, after `fail`, if the driver is too old to have it.
+  explicit operator bool() const {
     if (!address)
       fail(std::string("the driver lacks ") + name + "; install a newer one");
-    return reinterpret_cast<FunctionT *>(address);
+    return address;
+  }
+
+  const char *name;
+  FunctionT *address;
+};
+
+class Driver {
+public:
+  constexpr Driver(const char *file, const char *remedy)
+      : file(file), remedy(remedy) {}
+
+  /// False, after `fail`, if it is missing.
+  bool load() {
+    if (!handle && !(handle = dlopen(file, RTLD_NOW)))
+      fail(std::string("cannot load ") + file + "; " + remedy);
+    return handle;
+  }
+  /// Whether anyone in the process has loaded it.
+  bool isLoaded() {
+    if (void *found = handle ? nullptr : dlopen(file, RTLD_LAZY | RTLD_NOLOAD))
+      handle = found;
+    return handle;
+  }
+
+  /// It must be loaded.
+  template <typename FunctionT>
+  DriverFunction<FunctionT> find(const char *name) const {
+    return {name, reinterpret_cast<FunctionT *>(dlsym(handle, name))};
   }
 
 private:
+  const char *file, *remedy;
   /// Never closed, as drivers keep threads running.
-  void *handle;
+  std::atomic<void *> handle = nullptr;
 };
+
+/// Looks a function up only the first time that this place is reached.
+#define LANEFLOW_FIND(driver, type, name)                                      \
+  [] {                                                                         \
+    static const auto function = (driver).find<type>(name);                    \
+    return function;                                                           \
+  }()
 
 } // namespace mlir::laneflow::runtime
 

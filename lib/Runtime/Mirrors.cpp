@@ -1,6 +1,7 @@
 //===- Mirrors.cpp - Copies of memory on the other side of the bus --------===//
 
 #include "Mirrors.h"
+#include "Session.h"
 #include "laneflow/Runtime/Runtime.h"
 #include <algorithm>
 #include <cstdlib>
@@ -70,38 +71,49 @@ void Mirrors::fill(char *home, Mirror &mirror, bool copies) {
   size_t bytes = mirror.shift + mirror.bytes;
   mirror.allocation = static_cast<char *>(
       side == Side::Device
-          ? device.allocate(bytes)
+          ? device.allocateInOrder(bytes)
           : std::aligned_alloc(kMaxAlignment,
                                (bytes / kMaxAlignment + 1) * kMaxAlignment));
   if (!mirror.allocation)
     return fail("cannot allocate " + std::to_string(bytes) +
                 " bytes for a copy of a buffer");
   if (copies)
-    device.copy(mirror.allocation + mirror.shift, home, mirror.bytes);
+    device.copy(mirror.allocation + mirror.shift,
+                mirror.original.empty() ? home : mirror.original.data(),
+                mirror.bytes);
 }
 
-/// What a kernel may write it need not write, so the host's pages may be
-/// read-only. Those that have not changed are left alone.
+static void copyChanges(char *to, const char *now, const char *before,
+                        size_t bytes) {
+  constexpr size_t kRunBytes = 64;
+  for (size_t run = 0; run < bytes; run += kRunBytes) {
+    size_t end = std::min(run + kRunBytes, bytes);
+    if (std::memcmp(now + run, before + run, end - run) == 0)
+      continue;
+    // A branch for each byte would often be mispredicted.
+    char unchanged = 0;
+    for (size_t i = run; i < end; ++i)
+      *(now[i] == before[i] ? &unchanged : to + i) = now[i];
+  }
+}
+
+/// Bytes that no kernel has changed are left alone. They may be read-only, or
+/// another thread's to write.
 void Mirrors::writeBack(char *home, Mirror &mirror) {
-  constexpr size_t kPageBytes = 4096, kStepBytes = 1024 * kPageBytes;
+  constexpr size_t kStepBytes = 4 << 20;
+  std::vector<char> original = std::exchange(mirror.original, {});
   if (!std::exchange(mirror.isNewer, false) || hasFailed())
     return;
   const char *from = mirror.allocation + mirror.shift;
-  if (side == Side::Host)
+  if (original.empty())
     return device.copy(home, from, mirror.bytes);
 
   std::vector<char> step(std::min(mirror.bytes, kStepBytes));
   for (size_t done = 0; done < mirror.bytes; done += step.size()) {
     step.resize(std::min(step.size(), mirror.bytes - done));
     device.copy(step.data(), from + done, step.size());
-    for (size_t at = 0; at < step.size() && !hasFailed();) {
-      char *to = home + done + at;
-      size_t bytes =
-          std::min(step.size() - at, kPageBytes - uintptr_t(to) % kPageBytes);
-      if (std::memcmp(to, &step[at], bytes) != 0)
-        std::memcpy(to, &step[at], bytes);
-      at += bytes;
-    }
+    if (!hasFailed())
+      copyChanges(home + done, step.data(), &original[done], step.size());
   }
 }
 
@@ -110,7 +122,7 @@ void Mirrors::discard(Mirror &mirror) {
   if (side == Side::Host)
     std::free(allocation);
   else if (allocation)
-    device.release(allocation);
+    device.releaseInOrder(allocation);
 }
 
 char *Mirrors::map(char *home, int64_t use) {
@@ -124,6 +136,13 @@ char *Mirrors::map(char *home, int64_t use) {
   if (mirror.allocation && !suits(begin, mirror.bytes, mirror.shift)) {
     writeBack(begin, mirror);
     discard(mirror);
+  }
+  if (side == Side::Device && use != kLaneflowRead && use != kLaneflowFill &&
+      !mirror.isNewer) {
+    mirror.original.assign(begin, begin + mirror.bytes);
+    // Another thread may have changed the home since it was copied.
+    if (hasSeenThreads())
+      discard(mirror);
   }
   if (!mirror.allocation)
     fill(begin, mirror, /*copies=*/use != kLaneflowFill);

@@ -44,6 +44,9 @@ private:
     char *allocation = nullptr;
     size_t shift = 0;
     bool isNewer = false;
+    /// While a mirror on the device is newer: what it held before. Empty if the
+    /// home held nothing.
+    std::vector<char> original;
   };
   using Ranges = std::map<char *, Mirror>;
 

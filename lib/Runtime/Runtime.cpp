@@ -2,57 +2,10 @@
 
 #include "laneflow/Runtime/Runtime.h"
 #include "Session.h"
-#include "SpirVSignature.h"
-#include <algorithm>
 #include <cstring>
-#include <vector>
+#include <utility>
 
 using namespace mlir::laneflow::runtime;
-
-namespace {
-/// Modules are loaded by constructors, where no caller could see an error, so
-/// a device gets them only when a kernel is needed.
-struct Module {
-  struct Loaded {
-    void *handle = nullptr;
-    std::map<std::string, void *> kernels;
-  };
-
-  std::string_view image;
-  std::map<Device *, Loaded> loaded;
-};
-} // namespace
-
-void *mgpuModuleLoad(const void *data, size_t bytes) {
-  std::string_view image(static_cast<const char *>(data), bytes);
-  getState().wantsOpenCL = isSpirV(image);
-  return new Module{image};
-}
-
-void *mgpuModuleLoadJIT(const char *text, int) {
-  return mgpuModuleLoad(text, std::strlen(text));
-}
-
-void mgpuModuleUnload(void *module) {
-  for (auto &[device, session] : getState().sessions)
-    session.constants.release(nullptr, 0, kLaneflowFree);
-  delete static_cast<Module *>(module);
-}
-
-void *mgpuModuleGetFunction(void *handle, const char *name) {
-  auto *module = static_cast<Module *>(handle);
-  Session *session = getSession();
-  if (!session)
-    return nullptr;
-  Device &device = session->device;
-  Module::Loaded &loaded = module->loaded[&device];
-  if (!loaded.handle)
-    loaded.handle = device.loadModule(module->image);
-  void *&kernel = loaded.kernels[name];
-  if (loaded.handle && !kernel)
-    kernel = device.getKernel(loaded.handle, name);
-  return kernel;
-}
 
 void mgpuLaunchKernel(void *function, intptr_t gridX, intptr_t gridY,
                       intptr_t gridZ, intptr_t blockX, intptr_t blockY,
@@ -86,58 +39,70 @@ void laneflowStartTimer() {
 
 double laneflowStopTimer() {
   double seconds = 0;
-  for (auto &[device, session] : getState().sessions)
-    seconds += device->stopTimer();
+  for (const SharedHoldings &holdings : listDevices())
+    seconds += holdings->device.stopTimer();
   return seconds;
+}
+
+void laneflowSynchronize(const void *memory) {
+  Session *holder = memory ? findHolder(memory) : nullptr;
+  if (Session *session = holder ? holder : getSession())
+    session->device.synchronize();
+}
+
+void laneflowWait() {
+  if (std::exchange(getThread().hasLeftWork, false))
+    laneflowSynchronize(nullptr);
+}
+
+/// Host code waits after each launch, but what it then reads of the device's
+/// memory comes through a copy, which waits anyway.
+void mgpuStreamSynchronize(void *) {
+  Thread &thread = getThread();
+  thread.hasLeftWork = true;
+  if (thread.depth == 0 || !thread.mayLeaveWork)
+    laneflowWait();
 }
 
 void *mgpuStreamCreate() { return nullptr; }
 void mgpuStreamDestroy(void *) {}
-void mgpuStreamSynchronize(void *) {
-  if (Session *session = getSession())
-    session->device.synchronize();
-}
 void mgpuStreamWaitEvent(void *, void *) {}
 void *mgpuEventCreate() { return nullptr; }
 void mgpuEventDestroy(void *) {}
 void mgpuEventSynchronize(void *) { mgpuStreamSynchronize(nullptr); }
 void mgpuEventRecord(void *, void *) {}
 
-/// Memory that the host shares is host memory, which gets a mirror like any
-/// other.
-void *mgpuMemAlloc(uint64_t bytes, void *, uint8_t isHostShared) {
-  if (isHostShared)
-    return laneflowAllocate(bytes);
-  Session *session = getSession();
-  void *memory = session
-                     ? session->device.allocate(std::max<uint64_t>(bytes, 1))
-                     : nullptr;
-  if (!memory)
-    return nullptr;
-  session->allocations[static_cast<char *>(memory)] = bytes;
-  if (getState().depth > 0)
-    getState().allocated.insert(memory);
-  return memory;
-}
-
-void mgpuMemFree(void *memory, void *) {
-  Session *session = findHolder(memory);
-  if (!session)
-    return laneflowFree(memory);
-  getState().allocated.erase(memory);
-  session->allocations.erase(static_cast<char *>(memory));
-  session->device.release(memory);
-}
-
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *) {
-  if (Session *session = getSession(); session && bytes != 0)
-    session->device.copy(to, from, bytes);
+  if (hasFailed() || bytes == 0)
+    return;
+  Session *target = findHolder(to), *source = findHolder(from);
+  if (!target && !source) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  Thread &thread = getThread();
+  Device &device = (thread.active ? thread.active
+                    : target      ? target
+                                  : source)
+                       ->device;
+  if (target && source && thread.depth > 0)
+    device.copyInOrder(to, from, bytes);
+  else
+    device.copy(to, from, bytes);
 }
 
 template <typename T>
 static void fill(void *to, T value, size_t count) {
-  std::vector<T> values(count, value);
-  mgpuMemcpy(to, values.data(), count * sizeof(T), nullptr);
+  Session *holder = findHolder(to);
+  if (hasFailed() || count == 0)
+    return;
+  if (!holder) {
+    std::fill_n(static_cast<T *>(to), count, value);
+    return;
+  }
+  holder->device.fillInOrder(to, value, sizeof(T), count);
+  if (getThread().depth == 0)
+    holder->device.synchronize();
 }
 void mgpuMemset16(void *to, uint16_t value, size_t count, void *) {
   fill(to, value, count);

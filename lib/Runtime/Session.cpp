@@ -1,128 +1,115 @@
-//===- Session.cpp - What the runtime holds, and on which device ----------===//
+//===- Session.cpp - What one thread has under way ------------------------===//
 
 #include "Session.h"
-#include "CudaDevice.h"
+#include "Settings.h"
 #include "laneflow/Runtime/Runtime.h"
-#include <cstdio>
+#include <atomic>
 #include <cstdlib>
-#include <cstring>
-#include <dlfcn.h>
+#include <pthread.h>
 #include <utility>
 
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::runtime;
 
-bool Session::hasAllocated(char *address) const {
-  auto next = allocations.upper_bound(address);
-  return next != allocations.begin() &&
-         address <= std::prev(next)->first + std::prev(next)->second;
+bool Session::isDeviceMemory(const char *address) const {
+  if (const Thread::Place *place = getThread().recall(address))
+    return place->holder;
+  return holdings->hasAllocated(address) || device.isForeign(address);
 }
 
 void Session::endLoans() {
   for (const Loan &loan : std::exchange(loans, {})) {
     if (loan.original && !hasFailed())
-      device.copy(loan.original, loan.first, loan.bytes);
-    device.release(loan.allocation);
+      device.copyInOrder(loan.original, loan.first, loan.bytes);
+    device.releaseInOrder(loan.allocation);
   }
 }
 
-/// Never destroyed, because the destructors of modules run later.
-State &runtime::getState() {
-  static auto *state = new State;
-  return *state;
+Session *Thread::open(SharedHoldings holdings) {
+  if (!holdings)
+    return nullptr;
+  for (Session &session : sessions)
+    if (session.holdings == holdings)
+      return &session;
+  return &sessions.emplace_back(std::move(holdings));
 }
 
+void Thread::endSessions() {
+  for (Session &session : sessions)
+    session.release(nullptr, 0, kLaneflowFree);
+  sessions.clear();
+  places.clear();
+  active = nullptr;
+}
+
+static bool isBefore(const Thread::Place &place, const void *base) {
+  return std::less()(place.base, base);
+}
+
+void Thread::remember(Place place) {
+  places.insert(
+      std::lower_bound(places.begin(), places.end(), place.base, isBefore),
+      place);
+}
+
+const Thread::Place *Thread::recall(const void *base) const {
+  auto place = std::lower_bound(places.begin(), places.end(), base, isBefore);
+  return place != places.end() && place->base == base ? &*place : nullptr;
+}
+
+static thread_local Thread *current;
+static std::atomic<int> numThreads;
+
+namespace {
+/// A `thread_local` with a destructor would keep `dlclose` from unloading the
+/// library.
+struct ThreadEnd {
+  ThreadEnd() {
+    pthread_key_create(&key,
+                       [](void *) { delete std::exchange(current, nullptr); });
+  }
+  ~ThreadEnd() { pthread_key_delete(key); }
+
+  pthread_key_t key{};
+};
+} // namespace
+
+Thread &runtime::getThread() {
+  if (!current) {
+    static ThreadEnd end;
+    pthread_setspecific(end.key, current = new Thread);
+    ++numThreads;
+  }
+  return *current;
+}
+
+bool runtime::hasSeenThreads() { return numThreads > 1; }
+
 Session *runtime::getSession() {
-  State &state = getState();
+  Thread &thread = getThread();
   if (hasFailed())
     return nullptr;
-  if (state.active)
-    return state.active;
-  if (!state.fixed && state.wantsOpenCL)
-    state.fixed = openOpenCL().release();
-  Device *device = state.fixed || state.wantsOpenCL
-                       ? state.fixed
-                       : chooseCudaDevice(state.cudaOrdinal);
-  Session *session = device ? &state.open(*device) : nullptr;
-  state.active = state.depth > 0 ? session : nullptr;
+  if (thread.active)
+    return thread.active;
+  Session *session = thread.open(chooseDevice());
+  thread.active = thread.depth > 0 ? session : nullptr;
   return session;
 }
 
-Session *runtime::findHolder(void *address) {
-  State &state = getState();
-  for (auto &[device, session] : state.sessions)
-    if (session.hasAllocated(static_cast<char *>(address)))
-      return &session;
-  Device *device = state.fixed;
-  if (!device && !state.wantsOpenCL)
-    device = findCudaHolder(address);
-  else if (device && !device->isForeign(address))
-    device = nullptr;
-  return device ? &state.open(*device) : nullptr;
+Session *runtime::findHolder(const void *address, bool *isManaged) {
+  Thread &thread = getThread();
+  if (const Thread::Place *place = thread.recall(address))
+    return place->holder;
+  bool ignored = false;
+  return thread.open(findDevice(address, isManaged ? *isManaged : ignored));
 }
-
-void runtime::useDevice(Device *device) {
-  State &state = getState();
-  for (auto &[old, session] : state.sessions) {
-    session.release(nullptr, 0, kLaneflowFree);
-    session.constants.release(nullptr, 0, kLaneflowFree);
-    for (auto [memory, bytes] : session.allocations)
-      old->release(memory);
-  }
-  state.sessions.clear();
-  state.fixed = device;
-  state.printsErrors = false;
-}
-
-void mgpuSetDefaultDevice(int32_t ordinal) {
-  laneflowRelease(nullptr, 0, kLaneflowWrite);
-  getState().cudaOrdinal = ordinal;
-  getState().active = nullptr;
-}
-
-char **laneflowGetErrorSlot() {
-  static auto **own = new char *();
-  return own;
-}
-
-static char *&getError() {
-  static char **slot = [] {
-    auto *first = reinterpret_cast<decltype(laneflowGetErrorSlot) *>(
-        dlsym(dlopen(nullptr, RTLD_LAZY), "laneflowGetErrorSlot"));
-    return first ? first() : laneflowGetErrorSlot();
-  }();
-  return *slot;
-}
-
-void runtime::fail(const std::string &message) {
-  State &state = getState();
-  if (hasFailed())
-    return;
-  getError() = strdup(message.c_str());
-  if (state.printsErrors)
-    std::fprintf(stderr, "laneflow: error: %s\n", message.c_str());
-}
-
-bool runtime::hasFailed() { return getError(); }
-
-void laneflowFail(const char *message) { fail(message); }
-int32_t laneflowHasFailed() { return hasFailed(); }
 
 const char *laneflowTakeError() {
-  State &state = getState();
   if (!hasFailed())
     return nullptr;
   // The code that failed has returned early, and its buffers may be gone.
   laneflowRelease(nullptr, 0, kLaneflowFree);
-  state.takenError = getError();
-  std::free(std::exchange(getError(), nullptr));
-  return state.takenError.c_str();
+  std::string &taken = getThread().takenError = getSettings().error;
+  std::free(std::exchange(getSettings().error, nullptr));
+  return taken.c_str();
 }
-
-void Device::encode(const TensorMap &, void *) {
-  fail("this device has no tensor maps");
-}
-void Device::launchClusters(void *, Dim3, Dim3, Dim3, int32_t, void **) {
-  fail("this device has no clusters; launch without them");
-}
-void Device::startTimer() { fail("this device has no clock"); }

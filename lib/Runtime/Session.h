@@ -1,26 +1,24 @@
-//===- Session.h - What the runtime holds, and on which device ------------===//
+//===- Session.h - What one thread has under way --------------------------===//
 
 #ifndef LANEFLOW_LIB_RUNTIME_SESSION_H
 #define LANEFLOW_LIB_RUNTIME_SESSION_H
 
+#include "Devices.h"
 #include "Mirrors.h"
+#include "laneflow/Runtime/Caller.h"
 #include <list>
-#include <optional>
-#include <unordered_set>
+#include <unordered_map>
 
 namespace mlir::laneflow::runtime {
 
-/// A device and all that the runtime holds on it.
+/// One thread's work on one device.
 struct Session {
-  explicit Session(Device &device)
-      : device(device), onDevice(device, Mirrors::Side::Device),
-        onHost(device, Mirrors::Side::Host),
-        constants(device, Mirrors::Side::Device) {}
+  explicit Session(SharedHoldings shared)
+      : holdings(std::move(shared)), device(holdings->device),
+        onDevice(device, Mirrors::Side::Device),
+        onHost(device, Mirrors::Side::Host) {}
 
-  bool hasAllocated(char *address) const;
-  bool isDeviceMemory(char *address) const {
-    return hasAllocated(address) || device.isForeign(address);
-  }
+  bool isDeviceMemory(const char *address) const;
   /// Writes back and frees the loans.
   void endLoans();
   void release(char *home, size_t bytes, int64_t use) {
@@ -29,9 +27,9 @@ struct Session {
     onHost.release(home, bytes, use);
   }
 
+  SharedHoldings holdings;
   Device &device;
-  Mirrors onDevice, onHost, constants;
-  std::map<char *, size_t> allocations;
+  Mirrors onDevice, onHost;
   /// An aligned copy of device memory, for one launch.
   struct Loan {
     char *allocation, *first;
@@ -40,39 +38,52 @@ struct Session {
     size_t bytes;
   };
   std::vector<Loan> loans;
-  /// By their encoding, so that a program which runs again reuses them.
-  std::map<std::string, void *> tensorMaps;
 };
 
-struct State {
-  Session &open(Device &device) {
-    return sessions.try_emplace(&device, device).first->second;
-  }
+struct Thread {
+  Session *open(SharedHoldings holdings);
+  /// Drops the mirrors, without writing them back.
+  void endSessions();
 
-  std::map<Device *, Session> sessions;
-  /// The only device, unless the runtime uses CUDA's by its own choice.
-  Device *fixed = nullptr;
-  std::optional<int> cudaOrdinal;
+  /// Where the arguments and results of this call are, which spares asking the
+  /// driver again. A null session is the host.
+  struct Place {
+    const void *base;
+    Session *holder;
+  };
+  void remember(Place place);
+  const Place *recall(const void *base) const;
 
-  /// How many calls from outside are under way, the session that they have
-  /// settled on, and what they have allocated on either side.
+  std::list<Session> sessions;
+  /// How many calls from outside are under way, and the session that they have
+  /// settled on.
   int depth = 0;
   Session *active = nullptr;
-  std::unordered_set<void *> allocated;
+  /// Whether they may return before their work is done, and have left some.
+  bool mayLeaveWork = false, hasLeftWork = false;
+  /// What they have allocated on either side.
+  struct Allocation {
+    /// Null unless the caller's gave it.
+    const LaneflowAllocator *allocator;
+    size_t bytes;
+  };
+  std::unordered_map<void *, Allocation> allocated;
+  std::vector<Place> places;
   std::list<std::vector<int64_t>> mendedDescriptors;
 
-  bool printsErrors = true, wantsOpenCL = false;
   std::string takenError;
 };
 
-State &getState();
+Thread &getThread();
+/// Whether more than one thread has ever used the runtime.
+bool hasSeenThreads();
 
 /// Where work goes now. Null while an error is pending.
 Session *getSession();
 
 /// The session whose device holds this address; null for host memory. It loads
 /// no driver.
-Session *findHolder(void *address);
+Session *findHolder(const void *address, bool *isManaged = nullptr);
 
 } // namespace mlir::laneflow::runtime
 

@@ -24,16 +24,6 @@ void laneflowReserveAligned(void *pointer, int64_t begin, int64_t end,
   session->onDevice.align(base, alignment);
 }
 
-void laneflowReserveConstant(void *pointer, int64_t begin, int64_t end,
-                             int64_t alignment) {
-  auto *base = static_cast<char *>(pointer);
-  Session *session = getSession();
-  if (!session || begin == end)
-    return;
-  session->constants.reserve(base, begin, end);
-  session->constants.align(base, alignment);
-}
-
 void laneflowReserve(void *host, int64_t bytes) {
   laneflowReserveAligned(host, 0, bytes, 1);
 }
@@ -45,11 +35,13 @@ void *laneflowMap(void *host, int64_t isWritten) {
   return session->onDevice.map(static_cast<char *>(host), isWritten);
 }
 
-void *laneflowMapConstant(void *host) {
+void *laneflowMapConstant(void *base, int64_t begin, int64_t end,
+                          int64_t alignment) {
   Session *session = getSession();
-  return session
-             ? session->constants.map(static_cast<char *>(host), kLaneflowRead)
-             : host;
+  return session && begin != end
+             ? session->holdings->getConstant(static_cast<char *>(base), begin,
+                                              end, alignment)
+             : nullptr;
 }
 
 void laneflowReserveAny(void *pointer, int64_t begin, int64_t end,
@@ -71,21 +63,19 @@ void *laneflowMapAny(void *host, int64_t begin, int64_t end, int64_t alignment,
   int64_t before =
       (std::max<int64_t>(-begin, 0) + alignment - 1) / alignment * alignment;
   auto *copy = static_cast<char *>(
-      session->device.allocate(before + std::max<int64_t>(end, 1)));
+      session->device.allocateInOrder(before + std::max<int64_t>(end, 1)));
   if (!copy)
     return nullptr;
   session->loans.push_back({copy, copy + before + begin,
                             use == kLaneflowRead ? nullptr : base + begin,
                             size_t(end - begin)});
-  session->device.copy(copy + before + begin, base + begin, end - begin);
+  session->device.copyInOrder(copy + before + begin, base + begin, end - begin);
   return copy + before;
 }
 
 /// A call that has met no device yet has no device memory to touch.
 static Session *findHolderInCall(void *address) {
-  const State &state = getState();
-  return state.depth > 0 && state.sessions.empty() ? nullptr
-                                                   : findHolder(address);
+  return getThread().depth > 0 && !hasDevices() ? nullptr : findHolder(address);
 }
 
 void laneflowReserveOnHost(void *first, int64_t bytes, int64_t isWritten) {
@@ -106,6 +96,6 @@ void *laneflowMapOnHost(void *first, int64_t isWritten) {
 }
 
 void laneflowRelease(void *host, int64_t bytes, int64_t use) {
-  for (auto &[device, session] : getState().sessions)
+  for (Session &session : getThread().sessions)
     session.release(static_cast<char *>(host), bytes, use);
 }

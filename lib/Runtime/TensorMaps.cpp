@@ -24,7 +24,7 @@ void laneflowEncodeTensorMap(void *result, int64_t rank, void *descriptor,
   uint32_t bytes = kElementBytes[dataType];
   View view(descriptor, rank, bytes);
   if (rank < 1 || rank > TensorMap::kMaxRank ||
-      (view.sizes.back() > 1 && view.strides.back() != 1))
+      (view.sizes[rank - 1] > 1 && view.strides[rank - 1] != 1))
     return fail(
         "a tensor map needs 1 to 5 dimensions, of which the last has stride 1");
 
@@ -50,16 +50,6 @@ void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor,
   laneflowEncodeTensorMap(encoded.data(), rank, descriptor, dataType,
                           interleave, swizzle, l2Promotion, fill, box);
   Session *session = getSession();
-  if (!session)
-    return nullptr;
-  std::string key(encoded.data(), encoded.size());
-  if (auto known = session->tensorMaps.find(key);
-      known != session->tensorMaps.end())
-    return known->second;
-  void *copy = mgpuMemAlloc(encoded.size(), nullptr, 0);
-  mgpuMemcpy(copy, encoded.data(), encoded.size(), nullptr);
-  if (hasFailed())
-    return nullptr;
-  getState().allocated.erase(copy);
-  return session->tensorMaps[key] = copy;
+  return session ? session->holdings->intern({encoded.data(), encoded.size()})
+                 : nullptr;
 }

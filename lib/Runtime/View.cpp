@@ -10,16 +10,20 @@
 using namespace mlir::laneflow::runtime;
 
 View::View(const void *descriptor, int64_t rank, int64_t elementBytes)
-    : base(static_cast<char *const *>(descriptor)[1]),
-      elementBytes(elementBytes) {
-  const int64_t *fields = static_cast<const int64_t *>(descriptor) + 2;
-  offset = *fields++;
-  sizes.assign(fields, fields + rank);
-  strides.assign(fields + rank, fields + 2 * rank);
-}
+    : base(static_cast<char *const *>(descriptor)[1]), rank(rank),
+      elementBytes(elementBytes),
+      offset(static_cast<const int64_t *>(descriptor)[2]),
+      sizes(static_cast<const int64_t *>(descriptor) + 3),
+      strides(sizes + rank) {}
 
-bool View::isEmpty() const {
-  return std::count(sizes.begin(), sizes.end(), 0) != 0;
+bool View::isEmpty() const { return std::count(sizes, sizes + rank, 0) != 0; }
+
+std::pair<char *, char *> View::getExtent() const {
+  char *begin = getFirst(), *end = begin + elementBytes;
+  for (int64_t dim = 0; dim < rank; ++dim)
+    (strides[dim] < 0 ? begin : end) +=
+        (sizes[dim] - 1) * strides[dim] * elementBytes;
+  return {begin, end};
 }
 
 namespace {
@@ -46,13 +50,15 @@ static bool canCover(Steps::iterator step, int64_t reach, int64_t rest,
 /// They meet if steps up from the lowest byte of one and down from the highest
 /// of the other cover the distance between the two.
 bool View::meets(const View &other) const {
-  if (isEmpty() || other.isEmpty())
+  auto [begin, end] = getExtent();
+  auto [otherBegin, otherEnd] = other.getExtent();
+  if (isEmpty() || other.isEmpty() || end <= otherBegin || otherEnd <= begin)
     return false;
   int64_t distance = other.getFirst() + other.elementBytes - 1 - getFirst(),
           reach = elementBytes + other.elementBytes - 2, budget = 1 << 20;
   Steps steps = {{1, reach}};
   for (const View *view : {this, &other}) {
-    for (size_t dim = 0; dim < view->sizes.size(); ++dim) {
+    for (int64_t dim = 0; dim < view->rank; ++dim) {
       int64_t most = view->sizes[dim] - 1;
       if (most == 0 || view->strides[dim] == 0)
         continue;
@@ -66,9 +72,9 @@ bool View::meets(const View &other) const {
   return canCover(steps.begin(), reach, distance, budget);
 }
 
-static void copy(const View &from, const View &to, size_t dim,
+static void copy(const View &from, const View &to, int64_t dim,
                  const char *source, char *target) {
-  if (dim == from.sizes.size()) {
+  if (dim == from.rank) {
     std::memmove(target, source, from.elementBytes);
     return;
   }
@@ -84,7 +90,8 @@ void memrefCopy(int64_t elementBytes, void *from, void *to) {
                 *static_cast<int64_t *>(unranked), elementBytes);
   };
   View source = getView(from), target = getView(to);
-  if (source.sizes != target.sizes)
+  if (!std::equal(source.sizes, source.sizes + source.rank, target.sizes,
+                  target.sizes + target.rank))
     return laneflowFail("the two sides of a memref.copy differ in shape");
   copy(source, target, 0, source.getFirst(), target.getFirst());
 }

@@ -4,7 +4,7 @@
 #define LANEFLOW_LIB_RUNTIME_VIEW_H
 
 #include <cstdint>
-#include <vector>
+#include <utility>
 
 namespace mlir::laneflow::runtime {
 
@@ -18,10 +18,13 @@ struct View {
   /// Whether the two share a byte. Views that interleave do not. If a long
   /// search finds none, the answer is no.
   bool meets(const View &other) const;
+  /// The lowest byte, and the one past the highest.
+  std::pair<char *, char *> getExtent() const;
 
   char *base;
-  int64_t elementBytes, offset;
-  std::vector<int64_t> sizes, strides;
+  int64_t rank, elementBytes, offset;
+  /// In the descriptor.
+  const int64_t *sizes, *strides;
 };
 
 } // namespace mlir::laneflow::runtime

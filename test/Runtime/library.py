@@ -1,6 +1,7 @@
 """Compiles a module to a library, and calls that with NumPy arrays."""
 
 import ctypes
+import shutil
 import subprocess
 import tempfile
 
@@ -20,9 +21,26 @@ class Library:
     def __init__(self, source, target, *options, mode=ctypes.RTLD_LOCAL):
         path = tempfile.mkdtemp(dir=FOLDER.name) + "/k.so"
         subprocess.run(["laneflow", "compile", source, "--target", target, "-o", path, *options], check=True)
+        self.open(path, mode)
+
+    def open(self, path, mode=ctypes.RTLD_LOCAL):
         self.code = ctypes.CDLL(path, mode)
+        self.code.laneflowGetPool.restype = ctypes.c_void_p
         self.code.laneflowTakeError.restype = ctypes.c_char_p
         self.result = None
+
+    def copy(self):
+        """The same library, with a runtime that has done nothing yet."""
+        other = Library.__new__(Library)
+        other.open(shutil.copy(self.code._name, tempfile.mkdtemp(dir=FOLDER.name)))
+        return other
+
+    def close(self):
+        ctypes.CDLL(None).dlclose(ctypes.c_void_p(self.code._handle))
+
+    def use(self, stream, keeps_results=True):
+        self.code.laneflowSetStream(stream)
+        self.code.laneflowSetAllocator(ctypes.c_void_p(self.code.laneflowGetPool() if keeps_results else None))
 
     def call(self, name, *arguments, returns=None):
         """Returns the error, or None."""

@@ -1,4 +1,4 @@
-"""Compiled libraries against the mock of the CUDA driver. The test plays the kernels."""
+"""Where compiled libraries run, and how memory gets there, against the mock of the CUDA driver."""
 
 import ctypes
 import itertools
@@ -8,63 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from library import Library, describe
+from mock import Test, create_context, cuda, get_context, launches, on_device, ramp, upload
 
 HERE = Path(__file__).parent
 FAULTS = HERE.parent / "Inputs/faults"
-cuda = ctypes.CDLL("libcuda.so.1")
-cuda.mockResolve.restype = ctypes.c_void_p
 calls = Library(HERE / "Inputs/calls.mlir", "sm_90")
-launches = []
-
-
-def get_pointer(parameters, number):
-    return ctypes.cast(parameters[number], ctypes.POINTER(ctypes.c_uint64))[0]
-
-
-def on_device(address, count=4096):
-    contents = cuda.mockResolve(ctypes.c_void_p(address))
-    return np.ctypeslib.as_array(ctypes.cast(contents, ctypes.POINTER(ctypes.c_float)), (count,))
-
-
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(ctypes.c_void_p))
-def play(name, device, context, parameters):
-    launch = {"name": name.decode(), "device": device, "context": context}
-    if name == b"double_kernel":
-        # A memref of rank 1 is five parameters, of which the second is its base.
-        x, y = launch["bases"] = get_pointer(parameters, 1), get_pointer(parameters, 6)
-        on_device(y)[:] = 2 * on_device(x)
-    if name == b"sums_sum":
-        # The input has rank 2, and the output is read and written through a parameter each.
-        x, before, y = launch["bases"] = [get_pointer(parameters, number) for number in (1, 8, 13)]
-        on_device(y)[:] = on_device(before) + on_device(x, 8 * 4096).reshape(-1, 8).sum(1)
-    launch["allocations"] = cuda.mockCountAllocations()
-    launches.append(launch)
-
-
-def get_context():
-    context = ctypes.c_void_p()
-    cuda.cuCtxGetCurrent(ctypes.byref(context))
-    return context.value
-
-
-def create_context(device):
-    cuda.cuCtxCreate_v2(ctypes.byref(ctypes.c_void_p()), 0, device)
-    return get_context()
-
-
-def leave_context():
-    cuda.cuCtxPopCurrent_v2(ctypes.byref(ctypes.c_void_p()))
-
-
-def upload(array):
-    address = ctypes.c_void_p()
-    cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(array.nbytes))
-    on_device(address.value, array.size)[:] = array.ravel()
-    return describe(array, address.value)
-
-
-def ramp():
-    return np.arange(4096, dtype="f")
 
 
 def aligned(count, bytes_past):
@@ -72,14 +20,7 @@ def aligned(count, bytes_past):
     return whole[(bytes_past - whole.ctypes.data) % 128 // 4:][:count]
 
 
-class Cuda(unittest.TestCase):
-    def setUp(self):
-        cuda.cuInit(0)
-        cuda.mockObserve(play)
-        launches.clear()
-        while get_context():
-            leave_context()
-
+class Cuda(Test):
     def test_host_arrays_go_there_and_back(self):
         x, y, before = ramp(), np.zeros(4096, "f"), cuda.mockCountAllocations()
         self.assertIsNone(calls.call("double", x, y))
@@ -180,21 +121,6 @@ class Cuda(unittest.TestCase):
         library = Library(FAULTS / "kernel_named_like_module.mlir", "sm_90", "--grid", "4,1,1")
         self.assertIsNone(library.call("k", ramp()[:512], ramp()[:512]))
         self.assertEqual(launches[0]["name"], "k")
-
-    def test_any_call_may_fail(self):
-        for skip in itertools.count():
-            before = cuda.mockCountAllocations()
-            cuda.mockFail(b"", skip)
-            error = calls.call("mixed", ramp(), ramp(), returns=ctypes.c_float)
-            if cuda.mockFail(b"", -1):
-                break
-            self.assertRegex(error, r"^cu\w+ failed: out of memory")
-            self.assertEqual(calls.result, 0)
-            self.assertIsNone(get_context())
-            # Memory whose release is the call that fails has to stay.
-            self.assertLessEqual(cuda.mockCountAllocations() - before, error.startswith(("cuMemFree", "cuCtx")))
-        self.assertGreater(skip, 30)
-        self.assertEqual((error, calls.result), (None, 36))
 
 
 unittest.main()

@@ -8,9 +8,18 @@
 
 namespace mlir::laneflow::driver {
 
+struct CompileOptions {
+  std::string output;
+  /// For a library: the C header to write too, if any, the grid of its
+  /// launchers, and where it runs unless that is its target's device.
+  std::string header;
+  SmallVector<int64_t, 3> grid;
+  std::optional<DeviceKind> device;
+};
 /// A failure is reported before it is returned.
-LogicalResult compile(ModuleOp module, const LoweringOptions &options,
-                      StringRef output, ArrayRef<int64_t> grid);
+LogicalResult compile(ModuleOp module, const SourceText &source,
+                      const LoweringOptions &lowering,
+                      const CompileOptions &options);
 
 /// Whether `compile` knows what to write for this file name.
 bool isKnownOutput(StringRef output);
@@ -33,10 +42,20 @@ struct CallOptions {
   double timeout = 0;
 };
 
+FailureOr<std::vector<Array>> parseArguments(FunctionType type,
+                                             ArrayRef<std::string> texts);
+
 /// Compares `lowered`, which is usually `source` itself, with the source.
 LogicalResult check(ModuleOp source, ModuleOp lowered, CallOptions options,
                     const InputOptions &inputs, bool json);
 LogicalResult run(ModuleOp module, CallOptions options, StringRef folder);
+
+/// Prints the flags of each plan that `tune` would time.
+LogicalResult listPlans(ModuleOp module, const LoweringOptions &options);
+/// The options of the plan that is fastest on `device`, or else on the
+/// target's.
+FailureOr<LoweringOptions> tune(ModuleOp module, CallOptions options,
+                                std::optional<DeviceKind> device);
 
 } // namespace mlir::laneflow::driver
 

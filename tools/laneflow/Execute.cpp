@@ -12,8 +12,8 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::driver;
 
-static FailureOr<std::vector<Array>>
-parseArguments(FunctionType type, ArrayRef<std::string> texts) {
+FailureOr<std::vector<Array>>
+driver::parseArguments(FunctionType type, ArrayRef<std::string> texts) {
   if (texts.size() != type.getNumInputs())
     return fail(llvm::formatv("the entry takes {0} arguments ({1}), but {2} "
                               "were given; pass --arg once for each",

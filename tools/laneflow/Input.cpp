@@ -36,19 +36,21 @@ static LogicalResult checkNesting(StringRef text, StringRef path) {
 
 OwningOpRef<ModuleOp> driver::readModule(StringRef path,
                                          llvm::SourceMgr &sources,
-                                         MLIRContext &context) {
+                                         MLIRContext &context, StringRef name) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file) {
     (void)fail("cannot read '" + path + "': " + file.getError().message());
     return nullptr;
   }
-  StringRef text = (*file)->getBuffer(), name = (*file)->getBufferIdentifier();
+  StringRef text = (*file)->getBuffer();
+  if (name.empty())
+    name = (*file)->getBufferIdentifier();
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    (void)fail("'" + path + "' is UTF-16; save it as UTF-8");
+    (void)fail("'" + name + "' is UTF-16; save it as UTF-8");
     return nullptr;
   }
   text.consume_front("\xEF\xBB\xBF");
-  if (!isBytecode(**file) && failed(checkNesting(text, path)))
+  if (!isBytecode(**file) && failed(checkNesting(text, name)))
     return nullptr;
   unsigned buffer = sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(text, name), {});

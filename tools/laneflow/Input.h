@@ -13,7 +13,7 @@ namespace mlir::laneflow::driver {
 /// Reads text or bytecode from a file, or from standard input for "-", into a
 /// new buffer of `sources`. Reports why if it returns null.
 OwningOpRef<ModuleOp> readModule(StringRef path, llvm::SourceMgr &sources,
-                                 MLIRContext &context);
+                                 MLIRContext &context, StringRef name = {});
 
 /// The text of the first module that was read.
 SourceText getSourceText(const llvm::SourceMgr &sources);

@@ -25,11 +25,16 @@ struct CommandLine {
   cl::SubCommand check{
       "check", "Compare the lowered code with its source on seeded inputs"};
   cl::SubCommand run{"run", "Run on .npy files and numbers"};
-  cl::SubCommandGroup all{&compile, &explain, &check, &run};
-  cl::SubCommandGroup calling{&check, &run};
+  cl::SubCommand plans{"plans",
+                       "List the flags of each plan that --tune would time"};
+  cl::SubCommandGroup all{&compile, &explain, &check, &run, &plans};
+  cl::SubCommandGroup calling{&compile, &check, &run};
 
   cl::opt<std::string> input{cl::Positional, cl::Required, cl::sub(all),
                              cl::desc("<file.mlir, or - for standard input>")};
+  cl::opt<std::string> inputName{
+      "input-name", cl::sub(all), cl::value_desc("file"),
+      cl::desc("What messages call the input; by default its path")};
   cl::opt<std::string> target{
       "target", cl::sub(all), cl::value_desc("chip"),
       cl::desc(
@@ -53,6 +58,10 @@ struct CommandLine {
   cl::list<int64_t> tileSizes{
       "tile-sizes", cl::sub(all), cl::CommaSeparated, cl::value_desc("M,N,K"),
       cl::desc("The tile of each linalg contraction; by default it is chosen")};
+  cl::opt<unsigned> tileChoice{
+      "tile-choice", cl::sub(all),
+      cl::desc(
+          "Give linalg kernels their runner-up tile of this place, 1 to 3")};
   cl::opt<bool> allowTF32{
       "allow-tf32", cl::sub(all),
       cl::desc("Let contractions round f32 operands to tf32")};
@@ -71,7 +80,13 @@ struct CommandLine {
 
   cl::opt<std::string> output{
       "o", cl::Required, cl::sub(compile), cl::value_desc("file"),
-      cl::desc("The output: .spv, .ptx, .cubin, .mlir or .so")};
+      cl::desc("The output: .spv, .ptx, .cubin, .mlir, .so or .h")};
+  cl::opt<std::string> header{"header", cl::sub(compile),
+                              cl::value_desc("file.h"),
+                              cl::desc("Also write the C header of the .so")};
+  cl::opt<bool> tune{
+      "tune", cl::sub(compile),
+      cl::desc("Time the best few plans on the device, and take the fastest")};
 
   cl::opt<bool> json{"json", cl::sub(explain), cl::sub(check),
                      cl::desc("Print JSON")};
@@ -86,11 +101,7 @@ struct CommandLine {
       "entry", cl::sub(calling), cl::value_desc("name"),
       cl::desc("The function or kernel; by default the only public one")};
   cl::list<int64_t> grid{
-      "grid",
-      cl::sub(calling),
-      cl::sub(compile),
-      cl::CommaSeparated,
-      cl::value_desc("X,Y,Z"),
+      "grid", cl::sub(calling), cl::CommaSeparated, cl::value_desc("X,Y,Z"),
       cl::desc("The grid of a kernel; by default its known_grid_size")};
   cl::list<std::string> arguments{"arg", cl::sub(calling),
                                   cl::value_desc("file.npy or number"),
@@ -128,21 +139,36 @@ struct CommandLine {
 static LogicalResult checkUsage(const CommandLine &options) {
   if (llvm::none_of(options.all.getSubCommands(),
                     [](cl::SubCommand *command) { return bool(*command); }))
-    return fail(
-        "name a command: compile, explain, check or run; see laneflow --help");
+    return fail("name a command: compile, explain, check, run or plans; see "
+                "laneflow --help");
   if (!options.target.empty() && !lookupChip(options.target))
     return fail("unknown --target '" + options.target + "'; use one of " +
                 listChips());
   if (options.compile && !isKnownOutput(options.output))
     return fail("cannot tell what to write to '" + options.output +
-                "'; end it in .spv, .ptx, .cubin, .mlir or .so");
+                "'; end it in .spv, .ptx, .cubin, .mlir, .so or .h");
   if (!options.grid.empty() &&
       (options.grid.size() != 3 || *llvm::min_element(options.grid) < 1))
     return fail("--grid takes three positive numbers, as in --grid 4,2,1");
-  if (options.compile && !options.grid.empty() &&
-      !StringRef(options.output).ends_with(".so"))
+  bool isLibrary = StringRef(options.output).ends_with(".so");
+  if (options.compile && !options.tune && !options.grid.empty() && !isLibrary &&
+      !StringRef(options.output).ends_with(".h"))
     return fail("only a .so launches its kernels; leave --grid out");
-  for (StringRef output : {StringRef(options.output), StringRef(options.html)})
+  if (!options.header.empty() &&
+      (!isLibrary || !StringRef(options.header).ends_with(".h")))
+    return fail("--header takes a name that ends in .h, and goes with a .so");
+  SmallVector<std::reference_wrapper<const cl::Option>> forTuning = {
+      options.entry, options.arguments, options.timeout, options.libraries};
+  if (!isLibrary)
+    forTuning.push_back(options.device);
+  for (const cl::Option &option : forTuning)
+    if (options.compile && !options.tune && option.getNumOccurrences())
+      return fail("--" + option.ArgStr +
+                  " has no effect here; add --tune, or leave it out");
+  if (options.tileChoice > 3)
+    return fail("--tile-choice takes 0 to 3");
+  for (StringRef output : {StringRef(options.output), StringRef(options.html),
+                           StringRef(options.header)})
     if (llvm::sys::fs::equivalent(options.input == "-" ? StringRef("/dev/stdin")
                                                        : options.input,
                                   output))
@@ -170,7 +196,8 @@ static LogicalResult dispatch(const CommandLine &options) {
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  OwningOpRef<ModuleOp> module = readModule(options.input, sources, context);
+  OwningOpRef<ModuleOp> module =
+      readModule(options.input, sources, context, options.inputName);
   if (!module)
     return failure();
 
@@ -183,8 +210,9 @@ static LogicalResult dispatch(const CommandLine &options) {
   lowering.clusters = options.clusters;
   lowering.noFuse = options.noFuse;
   lowering.tileSizes = llvm::to_vector(options.tileSizes);
-  if (options.compile)
-    return compile(*module, lowering, options.output, options.grid);
+  lowering.tileChoice = options.tileChoice;
+  if (options.plans)
+    return listPlans(*module, lowering);
   if (options.explain)
     return explain(*module, getSourceText(sources), lowering,
                    {options.json, options.value,
@@ -200,6 +228,18 @@ static LogicalResult dispatch(const CommandLine &options) {
                     {options.libraries.begin(), options.libraries.end()}},
                    {options.arguments.begin(), options.arguments.end()},
                    options.timeout};
+  if (options.compile) {
+    std::optional<DeviceKind> device;
+    if (options.device.getNumOccurrences())
+      device = options.device;
+    FailureOr<LoweringOptions> chosen =
+        options.tune ? tune(*module, call, device) : lowering;
+    if (failed(chosen))
+      return failure();
+    return compile(
+        *module, getSourceText(sources), *chosen,
+        {options.output, options.header, call.execution.grid, device});
+  }
   if (options.run)
     return run(*module, call, options.folder);
   OwningOpRef<ModuleOp> lowered;

@@ -56,6 +56,9 @@ public:
 
   /// Returns the results. Memref arguments are updated in place.
   FailureOr<std::vector<Array>> call(ArrayRef<Array> arguments);
+  /// Calls it, and returns the seconds that its launches took. The simulator
+  /// has no clock, and gives their sectors and bank conflicts instead.
+  FailureOr<double> measure(ArrayRef<Array> arguments);
 
 private:
   explicit Program(Location loc);

@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::laneflow {
 
@@ -12,6 +13,11 @@ namespace mlir::laneflow {
 /// it with its `known_block_size` on `grid`, or else on its `known_grid_size`.
 LogicalResult addLauncher(gpu::GPUFuncOp kernel, StringRef name,
                           ArrayRef<int64_t> grid = {});
+
+/// For each parameter of each function that a library would export, whether a
+/// call may write it.
+llvm::MapVector<StringAttr, SmallVector<bool>>
+findWrittenParameters(ModuleOp module);
 
 /// The memrefs whose elements an op of host code itself reads or writes.
 SmallVector<Value, 2> getTouchedArrays(Operation *op);

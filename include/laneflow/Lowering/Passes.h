@@ -53,6 +53,7 @@ struct LoweringOptions {
   bool noFuse = false;
   /// As for `laneflow-fuse-linalg`.
   SmallVector<int64_t> tileSizes;
+  unsigned tileChoice = 0;
 };
 
 /// What is wrong with these `LoweringOptions::tileSizes`; empty if nothing is.
@@ -62,6 +63,8 @@ std::string checkTileSizes(ArrayRef<int64_t> sizes);
 /// plainer ops. `runPasses` runs a pipeline on the module.
 LogicalResult bufferize(ModuleOp module,
                         function_ref<LogicalResult(OpPassManager &)> runPasses);
+/// What a pass that calls it depends on.
+void addBufferizationDialects(DialectRegistry &registry);
 
 /// Infers and writes mappings and layouts, and outlines the kernels.
 void buildInferencePipeline(OpPassManager &pm, const LoweringOptions &options);

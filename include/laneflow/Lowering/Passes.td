@@ -55,7 +55,10 @@ def FuseLinalg : Pass<"laneflow-fuse-linalg", "::mlir::ModuleOp"> {
     Option<"reassociate", "reassociate", "bool", "false",
            "Let a softmax over a long row keep a running maximum">,
     ListOption<"tileSizes", "tile-sizes", "int64_t",
-               "M, N and K of each contraction's tile; by default they are chosen">
+               "M, N and K of each contraction's tile; by default they are chosen">,
+    Option<"tileChoice", "tile-choice", "unsigned", "0",
+           "Which tile each kernel takes: 0 for the best by estimate, or 1 to 3 "
+           "for a runner-up">
   ];
 }
 

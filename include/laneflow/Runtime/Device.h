@@ -27,7 +27,8 @@ struct TensorMap {
   std::array<uint64_t, kMaxRank - 1> strides;
 };
 
-/// Methods report failure by calling `fail`.
+/// Methods report failure by calling `fail`. Any thread may call them, and its
+/// work runs in order on its `getStream`.
 class Device {
 public:
   virtual ~Device() = default;
@@ -61,9 +62,31 @@ public:
   /// second returns their sum in seconds.
   virtual void startTimer();
   virtual double stopTimer() { return 0; }
+  /// Whether the clock also times `copy`.
+  bool timesCopies = true;
+
+  /// These four take their turn on the stream, and do not wait for it. The
+  /// memory comes from a pool, and both sides of the copy are on the device.
+  virtual void *allocateInOrder(size_t bytes) { return allocate(bytes); }
+  virtual void releaseInOrder(void *memory) { release(memory); }
+  virtual void copyInOrder(void *to, const void *from, size_t bytes) {
+    copy(to, from, bytes);
+  }
+  /// Writes `count` times the low 2 or 4 bytes of `value`.
+  virtual void fillInOrder(void *to, uint32_t value, size_t valueBytes,
+                           size_t count);
+
+  /// Gives the pool's idle memory back.
+  virtual void trim() {}
+  /// Frees the pool and all modules. It reports nothing, as the driver may have
+  /// shut down.
+  virtual void unload() {}
 };
 
-/// Records an error, unless one is pending already.
+/// What this thread has given to `laneflowSetStream`.
+void *getStream();
+
+/// Records an error, unless this thread has one pending.
 void fail(const std::string &message);
 bool hasFailed();
 

@@ -1,30 +1,20 @@
 //===- Runtime.h - What compiled host code calls --------------------------===//
 //
-// The `mgpu` functions are those that MLIR's `gpu-to-llvm` emits calls to. All
-// work runs in order, and is complete when a stream is synchronized. The driver
-// is loaded at the first use: OpenCL if the program's kernels are SPIR-V, else
-// CUDA. After an error, which is also printed, calls do nothing until
-// `laneflowTakeError` has fetched it. One thread may call at a time.
+// The `mgpu` functions are those that MLIR's `gpu-to-llvm` emits calls to. They
+// ignore their streams: all of a thread's work runs in order on the one that it
+// gave to `laneflowSetStream`. The driver is loaded at the first use: OpenCL if
+// the program's kernels are SPIR-V, else CUDA.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef LANEFLOW_RUNTIME_RUNTIME_H
 #define LANEFLOW_RUNTIME_RUNTIME_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "laneflow/Runtime/Caller.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/// The first error since the previous call, or null. Valid until the next call.
-const char *laneflowTakeError(void);
-
-/// Between the two, the device's own clock times each launch and copy. The
-/// second returns their sum in seconds.
-void laneflowStartTimer(void);
-double laneflowStopTimer(void);
 
 /// Brackets a call from outside. `signature` describes the memrefs that
 /// `descriptors` point to (see Signature.h); the first may swap these for
@@ -39,9 +29,8 @@ void laneflowLeave(int32_t mayFree);
 void laneflowFail(const char *message);
 int32_t laneflowHasFailed(void);
 
-/// Where the pending error is kept. The libraries of a program share that of
-/// the first, as they also share its `laneflowTakeError`.
-char **laneflowGetErrorSlot(void);
+/// Waits for the work that a call has left to run, before code that may watch.
+void laneflowWait(void);
 
 /// What MLIR calls to copy between unranked memrefs.
 void memrefCopy(int64_t elementBytes, void *from, void *to);
@@ -49,6 +38,8 @@ void memrefCopy(int64_t elementBytes, void *from, void *to);
 /// `malloc` and `free`, for host code.
 void *laneflowAllocate(size_t bytes);
 void laneflowFree(void *memory);
+/// The same for what may be returned; see `laneflowSetAllocator`.
+void *laneflowAllocateResult(size_t bytes);
 
 /// Host memory that kernels use gets a mirror on the device, which lives until
 /// the host touches the memory again. Before a launch, host code reserves every
@@ -60,11 +51,6 @@ void *laneflowMap(void *host, int64_t isWritten);
 /// needs `base` to be a multiple of `alignment`, which is at most 128.
 void laneflowReserveAligned(void *base, int64_t begin, int64_t end,
                             int64_t alignment);
-/// The same for a constant of the program, whose mirror lasts until a module is
-/// unloaded.
-void laneflowReserveConstant(void *base, int64_t begin, int64_t end,
-                             int64_t alignment);
-void *laneflowMapConstant(void *host);
 /// The same for memory that may start anywhere. If it cannot be had so aligned,
 /// the next launch gets a copy of its own.
 void laneflowReserveAny(void *base, int64_t begin, int64_t end,
@@ -72,8 +58,13 @@ void laneflowReserveAny(void *base, int64_t begin, int64_t end,
 void *laneflowMapAny(void *base, int64_t begin, int64_t end, int64_t alignment,
                      int64_t use);
 
-/// The same the other way round: device memory that host code touches gets a
-/// mirror on the host. Host memory is released, and passes through.
+/// The device's copy of a constant of the program, which lasts until a module
+/// is unloaded.
+void *laneflowMapConstant(void *base, int64_t begin, int64_t end,
+                          int64_t alignment);
+
+/// Device memory that host code touches gets a mirror on the host. Host memory
+/// is released, and passes through.
 void laneflowReserveOnHost(void *first, int64_t bytes, int64_t isWritten);
 void *laneflowMapOnHost(void *first, int64_t isWritten);
 
@@ -104,8 +95,6 @@ void mgpuLaunchClusterKernel(void *function, intptr_t clusterX,
                              intptr_t blockX, intptr_t blockY, intptr_t blockZ,
                              int32_t sharedBytes, void *stream,
                              void **parameters, void **extra);
-/// Chooses the CUDA device for calls that have no argument in device memory.
-void mgpuSetDefaultDevice(int32_t ordinal);
 
 void *mgpuStreamCreate(void);
 void mgpuStreamDestroy(void *stream);
@@ -117,7 +106,6 @@ void mgpuEventSynchronize(void *event);
 void mgpuEventRecord(void *event, void *stream);
 
 void *mgpuMemAlloc(uint64_t bytes, void *stream, uint8_t isHostShared);
-void mgpuMemFree(void *memory, void *stream);
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream);
 void mgpuMemset16(void *to, uint16_t value, size_t count, void *stream);
 void mgpuMemset32(void *to, uint32_t value, size_t count, void *stream);

@@ -161,6 +161,8 @@ static void returnOnErrors(ModuleOp module, RuntimeCalls &b,
   // An indirect call has no name.
   SmallVector<StringRef> fallible = {"",
                                      "laneflowAllocate",
+                                     "laneflowAllocateResult",
+                                     "laneflowWait",
                                      "laneflowFail",
                                      "laneflowMapOnHost",
                                      "laneflowRelease",

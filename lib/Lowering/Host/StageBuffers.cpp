@@ -39,12 +39,15 @@ public:
 
   void stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs);
   void stageHostOp(Operation *op, ArrayRef<Need> needs);
+  void allocateResult(memref::AllocOp allocation);
 
 private:
   Value toInteger(Index index) { return b.convert(index, b.getI64Type()); }
   Value toPointer(Index address) {
     return LLVM::IntToPtrOp::create(b, b.getPointerType(), toInteger(address));
   }
+  SmallVector<Value, 5> getRange(Value memref, int64_t alignment);
+  Type getDescriptorType(Type pointer, int64_t rank);
   Value rebase(Value memref, Value base, bool isForKernel);
 
   RuntimeCalls b;
@@ -54,6 +57,13 @@ struct StageBuffersPass : laneflow::impl::StageBuffersBase<StageBuffersPass> {
   void runOnOperation() override { stageBuffers(getOperation()); }
 };
 } // namespace
+
+Type Stager::getDescriptorType(Type pointer, int64_t rank) {
+  SmallVector<Type> fields = {pointer, pointer, b.getI64Type()};
+  if (rank > 0)
+    fields.append(2, LLVM::LLVMArrayType::get(b.getI64Type(), rank));
+  return LLVM::LLVMStructType::getLiteral(b.getContext(), fields);
+}
 
 /// No memref op swaps a base pointer, so this goes through the descriptor. Host
 /// code may still free the original, while a kernel must see no host address.
@@ -65,12 +75,9 @@ Value Stager::rebase(Value memref, Value base, bool isForKernel) {
         b,
         LLVM::LLVMPointerType::get(b.getContext(), space ? space.getInt() : 1),
         base);
-  SmallVector<Type> fields = {base.getType(), base.getType(), b.getI64Type()};
-  if (type.getRank() > 0)
-    fields.append(2, LLVM::LLVMArrayType::get(b.getI64Type(), type.getRank()));
   MemRefDescriptor descriptor(
       UnrealizedConversionCastOp::create(
-          b, LLVM::LLVMStructType::getLiteral(b.getContext(), fields), memref)
+          b, getDescriptorType(base.getType(), type.getRank()), memref)
           .getResult(0));
   descriptor.setAlignedPtr(b, b.getLoc(), base);
   if (isForKernel)
@@ -79,22 +86,31 @@ Value Stager::rebase(Value memref, Value base, bool isForKernel) {
       .getResult(0);
 }
 
+SmallVector<Value, 5> Stager::getRange(Value memref, int64_t alignment) {
+  Extent extent(b, memref);
+  return {toPointer(extent.base), toInteger(extent.begin),
+          toInteger(extent.end), b.number(alignment)};
+}
+
 /// A tensor map holds a device address, so it is made anew for each launch.
 void Stager::stageLaunch(gpu::LaunchFuncOp launch, ArrayRef<Need> needs) {
   b.moveTo(launch);
   SmallVector<SmallVector<Value, 5>> ranges;
   for (const Need &need : needs) {
-    Extent extent(b, need.memref);
-    ranges.push_back({toPointer(extent.base), toInteger(extent.begin),
-                      toInteger(extent.end), b.number(need.alignment)});
-    b.call(need.isConstant    ? "laneflowReserveConstant"
-           : need.mayBeCopied ? "laneflowReserveAny"
-                              : "laneflowReserveAligned",
-           ranges.back());
+    ranges.push_back(getRange(need.memref, need.alignment));
+    if (need.constants.empty())
+      b.call(need.mayBeCopied ? "laneflowReserveAny" : "laneflowReserveAligned",
+             ranges.back());
   }
   auto getMirror = [&](const Need &need, SmallVector<Value, 5> range) {
-    if (need.isConstant)
-      return b.call("laneflowMapConstant", range[0], b.getPointerType());
+    // One copy of the whole then serves all its views.
+    for (memref::GetGlobalOp whole : need.constants)
+      if (whole.getResult() != need.memref && hasExtent(whole))
+        b.call("laneflowMapConstant",
+               getRange(b.clone(*whole)->getResult(0), need.alignment),
+               b.getPointerType());
+    if (!need.constants.empty())
+      return b.call("laneflowMapConstant", range, b.getPointerType());
     range.resize(need.mayBeCopied ? range.size() : 1);
     range.push_back(b.number(need.use));
     return b.call(need.mayBeCopied ? "laneflowMapAny" : "laneflowMap", range,
@@ -139,6 +155,8 @@ void Stager::stageHostOp(Operation *op, ArrayRef<Need> needs) {
   }
   for (auto [memref, use] : atHome) {
     if (!memref) {
+      if (!op->hasTrait<OpTrait::IsTerminator>())
+        b.call("laneflowWait", {});
       b.call("laneflowRelease", {b.null(), b.number(0), b.number(use)});
       continue;
     }
@@ -168,6 +186,32 @@ void Stager::stageHostOp(Operation *op, ArrayRef<Need> needs) {
     Value mirror = rebase(memref, base, /*isForKernel=*/false);
     op->walk([&](Operation *user) { user->replaceUsesOfWith(memref, mirror); });
   }
+}
+
+void Stager::allocateResult(memref::AllocOp allocation) {
+  b.moveTo(allocation);
+  MemRefType type = allocation.getType();
+  Location loc = b.getLoc();
+  auto descriptor = MemRefDescriptor::poison(
+      b, loc, getDescriptorType(b.getPointerType(), type.getRank()));
+  SmallVector<OpFoldResult> sizes = allocation.getMixedSizes();
+  Index count = b.constant(1);
+  for (unsigned dim : llvm::reverse(llvm::seq(sizes.size()))) {
+    descriptor.setSize(b, loc, dim, toInteger(sizes[dim]));
+    descriptor.setStride(b, loc, dim, toInteger(count));
+    count = b.mul(count, sizes[dim]);
+  }
+  Value base =
+      b.call("laneflowAllocateResult",
+             toInteger(b.mul(
+                 count, getElementBytes(allocation, type.getElementType()))),
+             b.getPointerType());
+  descriptor.setAllocatedPtr(b, loc, base);
+  descriptor.setAlignedPtr(b, loc, base);
+  descriptor.setConstantOffset(b, loc, 0);
+  allocation->replaceAllUsesWith(
+      UnrealizedConversionCastOp::create(b, type, Value(descriptor)));
+  allocation.erase();
 }
 
 static void allocateOnDevice(memref::AllocOp allocation) {
@@ -203,4 +247,8 @@ void laneflow::stageBuffers(ModuleOp module) {
     else
       stager.stageHostOp(op, needs);
   }
+  module.walk([&](memref::AllocOp op) {
+    if (op->hasAttr(kResultAttrName))
+      stager.allocateResult(op);
+  });
 }

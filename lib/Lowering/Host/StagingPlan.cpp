@@ -6,11 +6,13 @@
 #include "Threads/Converted.h"
 #include "Threads/Extents.h"
 #include "laneflow/Dataflow/Buffers.h"
+#include "laneflow/Lowering/Host.h"
 #include "laneflow/Runtime/Runtime.h"
 #include "laneflow/TileLayout/Workgroups.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -31,6 +33,7 @@ public:
 private:
   bool isConfined(Operation *root) const;
   bool isOnHost(Value memref);
+  void markResults();
   void findTiled(gpu::GPUModuleOp kernels);
   void planLaunch(gpu::LaunchFuncOp launch);
   void planAlone(Operation *op);
@@ -94,9 +97,44 @@ bool Planner::isOnHost(Value memref) {
     return llvm::all_of(buffers.getOrigins(buffer), [](Value origin) {
       return origin &&
              isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(
-                 getOwner(origin));
+                 getOwner(origin)) &&
+             !getOwner(origin)->hasAttr(kResultAttrName);
     });
   });
+}
+
+void Planner::markResults() {
+  // Unknown code, and code with bare pointers, counts on host memory.
+  WalkResult escape = module.walk<WalkOrder::PreOrder>([](Operation *op) {
+    auto function = dyn_cast<FunctionOpInterface>(op);
+    return isa<gpu::GPUModuleOp>(op) ? WalkResult::skip()
+           : isa<LLVM::IntToPtrOp>(op) || (function && function.isExternal() &&
+                                           function.getNumArguments() != 0)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  if (escape.wasInterrupted())
+    return;
+  llvm::SetVector<Operation *> functions;
+  functions.insert_range(
+      llvm::make_filter_range(module.getOps<func::FuncOp>(), isExported));
+  auto mark = [&](Value buffer) {
+    Operation *op = buffer ? buffer.getDefiningOp() : nullptr;
+    if (auto allocation = dyn_cast_if_present<memref::AllocOp>(op)) {
+      MemRefType type = allocation.getType();
+      if (type.getLayout().isIdentity() && !type.getMemorySpace() &&
+          allocation.getAlignment().value_or(0) <= kLaneflowResultAlignment)
+        op->setAttr(kResultAttrName, UnitAttr::get(op->getContext()));
+    } else if (Operation *callee =
+                   op ? buffers.getCallGraph().getCallee(op) : nullptr) {
+      functions.insert(callee);
+    }
+  };
+  for (size_t next = 0; next < functions.size(); ++next)
+    for (auto exit : functions[next]->getRegion(0).getOps<func::ReturnOp>())
+      for (Value result : exit.getOperands())
+        if (isMemory(result.getType()))
+          llvm::for_each(buffers.getBuffers(result), mark);
 }
 
 void Planner::findTiled(gpu::GPUModuleOp kernels) {
@@ -169,6 +207,12 @@ void Planner::planLaunch(gpu::LaunchFuncOp launch) {
     if (!hasExtent(memref) || isSharedMemory(memref.getType()))
       continue;
     Value parameter = kernel ? kernel.getArgument(number) : Value();
+    SmallVector<memref::GetGlobalOp, 1> constants;
+    if (BufferAnalysis::Buffers viewed = buffers.getBuffers(memref);
+        llvm::all_of(viewed,
+                     [&](Value buffer) { return buffers.isConstant(buffer); }))
+      for (Value buffer : viewed)
+        constants.push_back(buffer.getDefiningOp<memref::GetGlobalOp>());
     int64_t bytes = getElementBytes(launch, getElementTypeOrSelf(memref));
     step.needs.push_back(
         {memref, Place::Device,
@@ -179,9 +223,7 @@ void Planner::planLaunch(gpu::LaunchFuncOp launch) {
          kernel && tiled.contains(parameter) ? tiled.at(parameter)
          : map ? kTensorMapAlignment
                : std::min<int64_t>(bytes & -bytes, 16),
-         llvm::all_of(buffers.getBuffers(memref),
-                      [&](Value buffer) { return buffers.isConstant(buffer); }),
-         kernel && kernel->hasAttr(kAnyAlignmentName)});
+         constants, kernel && kernel->hasAttr(kAnyAlignmentName)});
   }
 }
 
@@ -295,6 +337,7 @@ Planner::Planner(ModuleOp module) : module(module), buffers(module) {
   }
   for (auto kernels : module.getOps<gpu::GPUModuleOp>())
     findTiled(kernels);
+  markResults();
 }
 
 std::vector<StagingStep> Planner::run() {
@@ -306,4 +349,20 @@ std::vector<StagingStep> Planner::run() {
 
 std::vector<StagingStep> laneflow::planStaging(ModuleOp module) {
   return Planner(module).run();
+}
+
+llvm::MapVector<StringAttr, SmallVector<bool>>
+laneflow::findWrittenParameters(ModuleOp module) {
+  BufferAnalysis buffers(module);
+  llvm::MapVector<StringAttr, SmallVector<bool>> written;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (!isExported(function) || function.isExternal())
+      continue;
+    Effects effects = buffers.getEffects(function);
+    written[function.getNameAttr()] =
+        llvm::map_to_vector(function.getArguments(), [&](Value parameter) {
+          return isMemory(parameter.getType()) && mayChange(effects, parameter);
+        });
+  }
+  return written;
 }

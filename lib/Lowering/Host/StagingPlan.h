@@ -3,6 +3,7 @@
 #ifndef LANEFLOW_LIB_LOWERING_HOST_STAGINGPLAN_H
 #define LANEFLOW_LIB_LOWERING_HOST_STAGINGPLAN_H
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::laneflow {
@@ -10,6 +11,10 @@ namespace mlir::laneflow {
 /// On a memref parameter of a public function that never writes it. It tells
 /// the entry point which arguments may overlap a `llvm.noalias` one.
 inline constexpr StringLiteral kReadOnlyAttrName = "laneflow.read_only";
+
+/// On a `memref.alloc` that a public function may return, and whose memory the
+/// caller may therefore choose.
+inline constexpr StringLiteral kResultAttrName = "laneflow.result";
 
 /// What has to happen before one op of host code.
 struct StagingStep {
@@ -31,8 +36,8 @@ struct StagingStep {
     /// multiple of.
     unsigned parameter = 0;
     int64_t alignment = 1;
-    /// Whether its mirror may serve later calls too.
-    bool isConstant = false;
+    /// The constant globals that it views, if it can view nothing else.
+    SmallVector<memref::GetGlobalOp, 1> constants;
     /// Whether a copy may stand in for memory that is less aligned.
     bool mayBeCopied = false;
   };
@@ -41,7 +46,7 @@ struct StagingStep {
   SmallVector<Need, 2> needs;
 };
 
-/// Also sets `kReadOnlyAttrName`.
+/// Also sets `kReadOnlyAttrName` and `kResultAttrName`.
 std::vector<StagingStep> planStaging(ModuleOp module);
 
 } // namespace mlir::laneflow

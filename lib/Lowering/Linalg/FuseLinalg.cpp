@@ -51,7 +51,7 @@ public:
   struct Options {
     const Chip &chip;
     bool reassociate;
-    ArrayRef<int64_t> tileSizes;
+    TileWishes wishes;
     Findings *findings;
   };
 
@@ -194,7 +194,7 @@ void Fuser::emit(Group &group) {
   };
   Terms effects = mergeAxes(f, translation.effects);
   Schedule schedule =
-      chooseSchedule(effects, f.axes, options.chip, options.tileSizes);
+      chooseSchedule(effects, f.axes, options.chip, options.wishes);
   while (schedule.parts > 1 && !f.axes.isFull()) {
     launch(splitReductions(f, effects, schedule,
                            [&](MemRefType type) { return allocate(type); }),
@@ -202,7 +202,7 @@ void Fuser::emit(Group &group) {
            Twine(schedule.parts) +
                " blocks share each long sum, and the next launch "
                "combines their parts");
-    schedule = chooseSchedule(effects, f.axes, options.chip, options.tileSizes);
+    schedule = chooseSchedule(effects, f.axes, options.chip, options.wishes);
   }
   if (options.reassociate)
     effects = useRunningMaxima(f, effects, schedule.getLooped(f.axes));
@@ -333,7 +333,8 @@ void FuseLinalgPass::runOnOperation() {
     return signalPassFailure();
 
   KernelSet kernels(module);
-  Fuser::Options options{**target, reassociate, product, findings};
+  Fuser::Options options{
+      **target, reassociate, {product, tileChoice}, findings};
   for (func::FuncOp function : functions)
     if (Fuser(function, kernels, options).run() ||
         llvm::is_contained(onTensors, function))

@@ -31,7 +31,7 @@ namespace {
 class Scheduler {
 public:
   Scheduler(ArrayRef<const Term *> effects, const Axes &axes, const Chip &chip);
-  Schedule run(ArrayRef<int64_t> wanted);
+  Schedule run(const TileWishes &wishes);
 
 private:
   double getExtent(unsigned axis) const {
@@ -46,12 +46,12 @@ private:
   void grow(AxisSet set, int64_t footprint);
   void coverLines(int64_t lineBytes);
   bool coverRows(int64_t most);
-  void tileStream();
+  void tileStream(unsigned choice);
 
   void spread(AxisSet side, int64_t points, int64_t least);
   void tileDepth(const Term &product, int64_t points);
   int64_t getDepth(const Term &product) const;
-  void tileProduct(const Term &product, ArrayRef<int64_t> wanted);
+  void tileProduct(const Term &product, const TileWishes &wishes);
 
   const Axes &axes;
   const Chip &chip;
@@ -226,7 +226,7 @@ bool Scheduler::coverRows(int64_t most) {
   return getFootprint() <= most;
 }
 
-void Scheduler::tileStream() {
+void Scheduler::tileStream(unsigned choice) {
   // A thread keeps so many bytes in flight, and holds at most so many of a row.
   constexpr int64_t kBytesInFlight = 32, kBytesHeld = 128;
   constexpr int64_t kThreads = 128, kMostThreads = 512, kLineBytes = 128;
@@ -248,6 +248,9 @@ void Scheduler::tileStream() {
       kThreads * kBytesInFlight / narrowest * (inner.any() ? 2 : 1);
   while (target > 4 * kThreads && points < double(target * chip.cores))
     target /= 2;
+  // The runners-up have twice, half and four times that.
+  constexpr std::array<int64_t, 4> kHalves = {2, 4, 1, 8};
+  target = target * kHalves[std::min<size_t>(choice, kHalves.size() - 1)] / 2;
 
   // A row that is needed again stays in registers if it can.
   int64_t most = (passes > 1 ? kMostThreads : kThreads) * kBytesHeld / widest;
@@ -359,7 +362,7 @@ void Scheduler::tileDepth(const Term &product, int64_t points) {
   result.tiles[axis] = points;
 }
 
-void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
+void Scheduler::tileProduct(const Term &product, const TileWishes &wishes) {
   AxisSet rows = product.axes & ~product.operands[1]->axes,
           columns = product.axes & ~product.operands[0]->axes;
   bool usesCores = isNarrow(product), isChain = product.depth > 1;
@@ -389,8 +392,8 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
 
   // Each block takes time for its sums, and for the rows and columns that it
   // reads. An element takes as long to come as so many multiply-adds.
-  double weight = usesCores ? 48 : 8, fastest = INFINITY;
-  int64_t least = gathers ? 32 : 64, edge = 16, m = 0, n = 0;
+  double weight = usesCores ? 48 : 8;
+  int64_t least = gathers ? 32 : 64, edge = 16;
   bool isLean = usesCores && terms.size() <= 12 &&
                 llvm::all_of(product.operands, [](const Term *each) {
                   return each->kind == Term::Load;
@@ -410,6 +413,11 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
       sizes.push_back(sizes.back() / 2);
     return sizes;
   };
+  struct Tile {
+    double time;
+    int64_t m, n;
+  };
+  SmallVector<Tile> tiles;
   for (int64_t down : getSizes(rows, 128)) {
     for (int64_t across : getSizes(columns, 256)) {
       double blocks = batches * std::ceil(axes.count(rows) / double(down)) *
@@ -418,10 +426,14 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
                     (double(down * across) + weight * double(down + across));
       if (down * across > area)
         time = 1e30 * double(down * across);
-      if (time < fastest)
-        std::tie(fastest, m, n) = std::tuple(time, down, across);
+      tiles.push_back({time, down, across});
     }
   }
+  llvm::stable_sort(tiles, [](Tile a, Tile b) { return a.time < b.time; });
+  size_t choice = std::min<size_t>(wishes.choice, tiles.size() - 1);
+  while (choice > 0 && tiles[choice].m * tiles[choice].n > area)
+    --choice;
+  int64_t m = tiles[choice].m, n = tiles[choice].n;
   // Whole rows leave only the other side to shrink.
   for (int64_t &side = (rows & inner).any() ? n : m;
        m * n > std::min<int64_t>(2 * area, 128 * 128) &&
@@ -433,7 +445,7 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
                   : n > 64 ? getDepth(product)
                   : axes.count(product.reduced) <= 128 && m <= 64 ? 128
                                                                   : 64);
-  if (!wanted.empty())
+  if (ArrayRef<int64_t> wanted = wishes.product; !wanted.empty())
     std::tie(m, n, depth) = std::tuple(wanted[0], wanted[1], wanted[2]);
 
   spread(rows, m, columns.count() == 1 ? 8 : 16);
@@ -467,19 +479,19 @@ void Scheduler::tileProduct(const Term &product, ArrayRef<int64_t> wanted) {
                            double(chip.cores) / blocks));
 }
 
-Schedule Scheduler::run(ArrayRef<int64_t> wanted) {
+Schedule Scheduler::run(const TileWishes &wishes) {
   auto outermost = llvm::find_if(llvm::reverse(terms), [](const Term *term) {
     return term->kind == Term::Contract;
   });
   if (outermost == terms.rend())
-    tileStream();
+    tileStream(wishes.choice);
   else
-    tileProduct(**outermost, wanted);
+    tileProduct(**outermost, wishes);
   return result;
 }
 
 Schedule fusion::chooseSchedule(ArrayRef<const Term *> effects,
                                 const Axes &axes, const Chip &chip,
-                                ArrayRef<int64_t> product) {
-  return Scheduler(effects, axes, chip).run(product);
+                                const TileWishes &wishes) {
+  return Scheduler(effects, axes, chip).run(wishes);
 }

@@ -34,9 +34,15 @@ struct Schedule {
   double countTiles(const Axes &axes, AxisSet set) const;
 };
 
-/// `product` overrides what `Schedule::product` would be.
+struct TileWishes {
+  /// Overrides what `Schedule::product` would be.
+  ArrayRef<int64_t> product;
+  /// 0 for the tile that is estimated to be best, or the place of a runner-up.
+  unsigned choice = 0;
+};
+
 Schedule chooseSchedule(ArrayRef<const Term *> effects, const Axes &axes,
-                        const Chip &chip, ArrayRef<int64_t> product = {});
+                        const Chip &chip, const TileWishes &wishes);
 
 } // namespace mlir::laneflow::fusion
 

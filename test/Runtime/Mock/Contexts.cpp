@@ -1,13 +1,15 @@
 //===- Contexts.cpp - Contexts, events and failures on demand -------------===//
 
 #include "Mock.h"
+#include <cstring>
 #include <deque>
+#include <utility>
 
 using namespace mock;
 
 static constexpr int kNumDevices = 2;
 
-static bool hasStarted = false;
+static bool hasStarted = false, hasEnded = false;
 static std::deque<Context> contexts;
 static thread_local std::vector<Context *> stack;
 static float now = 0;
@@ -16,10 +18,21 @@ static std::string failingName;
 static int callsBeforeFailure = -1;
 
 Context *mock::getCurrent() { return stack.empty() ? nullptr : stack.back(); }
-bool mock::isInitialized() { return hasStarted; }
+
+std::recursive_mutex &mock::getMutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
+
+/// By the address of the name, which is quick.
+static std::map<const char *, size_t> counts;
+void mock::count(const char *what) { ++counts[what]; }
 void mock::tick() { ++now; }
 
 Result mock::begin(const char *name, bool needsContext) {
+  if (hasEnded)
+    return kDeinitialized;
+  count(name);
   if ((failingName.empty() || failingName == name) && callsBeforeFailure >= 0)
     if (callsBeforeFailure-- == 0)
       return kOutOfMemory;
@@ -43,8 +56,21 @@ int mockFail(const char *name, int skip) {
   return wasOpen;
 }
 
+/// The calls so far of the functions whose names contain `part`. "fresh memory"
+/// counts the allocations that have reached the device.
+size_t mockCount(const char *part) {
+  std::lock_guard lock(getMutex());
+  size_t sum = 0;
+  for (auto [name, count] : counts)
+    sum += std::strstr(name, part) ? count : 0;
+  return sum;
+}
+
 Result cuInit(unsigned flags) {
-  hasStarted = true;
+  std::lock_guard outer(getMutex());
+  // As the real one, it shuts down before the libraries that loaded it.
+  if (!std::exchange(hasStarted, true))
+    std::atexit([] { hasEnded = true; });
   MOCK_BEGIN(__func__, false);
   return flags == 0 ? kSuccess : kInvalidValue;
 }
@@ -52,6 +78,18 @@ Result cuInit(unsigned flags) {
 Result cuGetErrorString(Result result, const char **text) {
   *text = result == kOutOfMemory ? "out of memory" : nullptr;
   return *text ? kSuccess : kInvalidValue;
+}
+
+Result cuGetErrorName(Result result, const char **name) {
+  *name = result == kOutOfMemory ? "CUDA_ERROR_OUT_OF_MEMORY" : nullptr;
+  return *name ? kSuccess : kInvalidValue;
+}
+
+/// The attribute is MEMORY_POOLS_SUPPORTED.
+Result cuDeviceGetAttribute(int *value, int attribute, int) {
+  MOCK_BEGIN(__func__, false);
+  *value = !std::getenv("MOCK_CUDA_NO_POOLS");
+  return attribute == 115 ? kSuccess : kInvalidValue;
 }
 
 Result cuDeviceGet(int *device, int ordinal) {
@@ -117,8 +155,6 @@ Result cuCtxGetId(Context *context, unsigned long long *id) {
   return kSuccess;
 }
 
-Result cuStreamSynchronize(void *) { return begin(__func__); }
-
 Result cuEventCreate(float **event, unsigned) {
   MOCK_BEGIN(__func__);
   *event = new float(-1);
@@ -131,7 +167,10 @@ Result cuEventRecord(float *event, void *) {
   return kSuccess;
 }
 
-Result cuEventSynchronize(float *) { return begin(__func__); }
+Result cuEventSynchronize(float *) {
+  MOCK_BEGIN(__func__);
+  return refuseInCapture();
+}
 
 Result cuEventElapsedTime(float *milliseconds, const float *start,
                           const float *end) {

@@ -10,7 +10,10 @@
 using namespace mock;
 
 namespace {
-enum class Parameter : uint8_t { Number, Pointer, TensorMap };
+struct Parameter {
+  enum Kind : uint8_t { Number, Pointer, TensorMap } kind;
+  size_t bytes;
+};
 
 struct Kernel {
   std::string name;
@@ -21,18 +24,13 @@ struct Kernel {
 using Module = std::map<std::string, Kernel>;
 
 using Observer = void (*)(const char *kernel, int device, Context *context,
-                          void **parameters);
+                          void **parameters, Stream *stream);
 } // namespace
 
 static Observer observer = nullptr;
 
-static bool isAccessible(const void *address) {
-  Allocation *allocation = find(address).first;
-  return allocation && allocation->context == getCurrent();
-}
-
 /// A kernel is taken to use every pointer that it gets, unless that is null.
-static bool canUse(Parameter kind, const void *value) {
+static bool canUse(Parameter::Kind kind, const void *value) {
   TensorMap map{};
   if (kind == Parameter::TensorMap) {
     std::memcpy(&map, value, sizeof(map));
@@ -61,18 +59,34 @@ static Result launch(const Kernel &kernel, const LaunchConfig &config,
   if (block[0] * block[1] * block[2] > 1024 || clusterSize > 8 ||
       sharedBytes > kernel.dynamicSharedLimit)
     return kInvalidValue;
-  for (size_t i = 0; i < kernel.parameters.size(); ++i)
-    if (!canUse(kernel.parameters[i], parameters[i]))
-      return kIllegalAddress;
+  auto run = [&kernel, clusterSize, stream = stream](void **parameters) {
+    for (size_t i = 0; i < kernel.parameters.size(); ++i)
+      if (!canUse(kernel.parameters[i].kind, parameters[i]))
+        return kIllegalAddress;
+    static const bool logs = std::getenv("MOCK_CUDA_LOG");
+    if (logs)
+      std::printf("[launch of %s in clusters of %u] ", kernel.name.c_str(),
+                  clusterSize);
+    if (observer)
+      observer(kernel.name.c_str(), getCurrent()->device, getCurrent(),
+               parameters, stream);
+    tick();
+    return kSuccess;
+  };
+  if (!getOwn(stream) || !stream->capture)
+    return enqueue(stream, [&] { return run(parameters); });
 
-  if (std::getenv("MOCK_CUDA_LOG"))
-    std::printf("[launch of %s in clusters of %u] ", kernel.name.c_str(),
-                clusterSize);
-  if (observer)
-    observer(kernel.name.c_str(), getCurrent()->device, getCurrent(),
-             parameters);
-  tick();
-  return kSuccess;
+  // A graph keeps the values of the parameters.
+  std::vector<std::array<char, 128>> values(kernel.parameters.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    std::memcpy(values[i].data(), parameters[i], kernel.parameters[i].bytes);
+  return enqueue(stream, [run, values]() mutable {
+    std::vector<void *> addresses;
+    addresses.reserve(values.size());
+    for (auto &value : values)
+      addresses.push_back(value.data());
+    return run(addresses.data());
+  });
 }
 
 extern "C" {
@@ -96,14 +110,23 @@ Result cuModuleLoadData(Module **result, const char *image) {
         return kInvalidPtx;
       kernel = &(module[name] = {name, getCurrent()});
     } else if (kernel && has(".param")) {
-      kernel->parameters.push_back(has(".align 64") && has("[128]")
-                                       ? Parameter::TensorMap
-                                   : has(".ptr") ? Parameter::Pointer
-                                                 : Parameter::Number);
+      kernel->parameters.push_back(
+          has(".align 64") && has("[128]")
+              ? Parameter{Parameter::TensorMap, 128}
+          : has(".ptr") ? Parameter{Parameter::Pointer, 8}
+                        : Parameter{Parameter::Number, has("64 ")   ? 8U
+                                                       : has("32 ") ? 4U
+                                                                    : 1U});
     }
     kernel = has(")") ? nullptr : kernel;
   }
   return module.empty() ? kInvalidPtx : kSuccess;
+}
+
+Result cuModuleUnload(Module *module) {
+  MOCK_BEGIN(__func__);
+  module->clear();
+  return kSuccess;
 }
 
 Result cuModuleGetFunction(Kernel **kernel, Module *module, const char *name) {
@@ -126,7 +149,7 @@ Result cuFuncSetAttribute(Kernel *kernel, int attribute, int value) {
 
 Result cuLaunchKernel(const Kernel *kernel, unsigned gridX, unsigned gridY,
                       unsigned gridZ, unsigned x, unsigned y, unsigned z,
-                      unsigned sharedBytes, void *stream, void **parameters,
+                      unsigned sharedBytes, Stream *stream, void **parameters,
                       void **) {
   MOCK_BEGIN(__func__);
   return launch(*kernel,

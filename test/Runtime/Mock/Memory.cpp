@@ -1,12 +1,23 @@
 //===- Memory.cpp - Device memory and tensor maps -------------------------===//
 
 #include "Mock.h"
+#include <algorithm>
 #include <cstring>
+#include <list>
 #include <sys/mman.h>
 
 using namespace mock;
 
-static std::map<const char *, Allocation> allocations;
+using Allocations = std::map<const char *, Allocation>;
+
+struct mock::Pool {
+  int device;
+  uint64_t threshold = 0;
+  std::vector<Allocations::node_type> idle;
+};
+
+static Allocations allocations;
+static std::list<Pool> pools;
 
 std::pair<Allocation *, size_t> mock::find(const void *address) {
   const auto *byte = static_cast<const char *>(address);
@@ -28,46 +39,186 @@ static char *resolve(void *address, size_t bytes) {
                                                     : nullptr;
 }
 
-// NOLINTBEGIN(readability-identifier-naming): the names are the driver's.
-extern "C" {
-size_t mockCountAllocations() { return allocations.size(); }
-/// The contents at a device address.
-void *mockResolve(void *address) {
-  return find(address).first ? resolve(address, 1) : nullptr;
+bool mock::isAccessible(const void *address) {
+  Allocation *allocation = find(address).first;
+  return allocation &&
+         (allocation->context ? allocation->context == getCurrent()
+                              : allocation->device == getCurrent()->device);
+}
+
+void mock::freeAllocation(const void *address) {
+  auto node = allocations.extract(static_cast<const char *>(address));
+  if (Pool *pool = node.mapped().pool)
+    pool->idle.push_back(std::move(node));
+}
+
+void mock::shrinkPools() {
+  for (Pool &pool : pools)
+    if (pool.threshold == 0)
+      pool.idle.clear();
 }
 
 /// The address stays reserved for good, so a stale one is never valid again.
-Result cuMemAlloc_v2(void **address, size_t bytes) {
-  MOCK_BEGIN(__func__);
-  if (bytes == 0)
-    return kInvalidValue;
+static Allocation &allocate(void **address, size_t bytes, Context *context) {
+  count("fresh memory");
   *address =
       mmap(nullptr, bytes + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  allocations[static_cast<char *>(*address)] = {getCurrent(),
-                                                std::vector<char>(bytes, -1)};
+  return allocations[static_cast<char *>(*address)] = {
+             context, getCurrent()->device, std::vector<char>(bytes, -1)};
+}
+
+template <typename T>
+static Result fill(void *to, T value, size_t count, Stream *stream) {
+  return enqueue(stream, [=] {
+    char *target = find(to).first ? resolve(to, count * sizeof(T)) : nullptr;
+    if (target)
+      std::fill_n(reinterpret_cast<T *>(target), count, value);
+    return target ? kSuccess : kInvalidValue;
+  });
+}
+
+// NOLINTBEGIN(readability-identifier-naming): the names are the driver's.
+extern "C" {
+/// Those in use, and those that pools keep.
+size_t mockCountAllocations() { return allocations.size(); }
+size_t mockCountIdle() {
+  size_t sum = 0;
+  for (const Pool &pool : pools)
+    sum += pool.idle.size();
+  return sum;
+}
+/// The contents at a device address.
+void *mockResolve(void *address) {
+  std::lock_guard lock(getMutex());
+  return find(address).first ? resolve(address, 1) : nullptr;
+}
+
+Result cuMemAlloc_v2(void **address, size_t bytes) {
+  MOCK_BEGIN(__func__);
+  if (Result result = bytes == 0 ? kInvalidValue : refuseInCapture())
+    return result;
+  allocate(address, bytes, getCurrent());
+  return kSuccess;
+}
+
+Result cuMemAllocManaged(void **address, size_t bytes, unsigned) {
+  MOCK_BEGIN(__func__);
+  allocate(address, bytes, getCurrent()).isManaged = true;
   return kSuccess;
 }
 
 Result cuMemFree_v2(const char *address) {
   MOCK_BEGIN(__func__);
-  return allocations.erase(address) ? kSuccess : kInvalidValue;
-}
-
-Result cuMemcpy(void *to, void *from, size_t bytes) {
-  MOCK_BEGIN(__func__);
-  char *target = resolve(to, bytes), *source = resolve(from, bytes);
-  if (!target || !source)
-    return kInvalidValue;
-  std::memmove(target, source, bytes);
-  tick();
+  if (Result result =
+          allocations.count(address) ? refuseInCapture() : kInvalidValue)
+    return result;
+  freeAllocation(address);
   return kSuccess;
 }
 
-/// The attributes are CONTEXT, MEMORY_TYPE and DEVICE_ORDINAL.
+/// Pinned memory of a device, which is not exported.
+Result cuMemPoolCreate(Pool **pool, const PoolProperties *properties) {
+  MOCK_BEGIN(__func__);
+  if (properties->allocationType != 1 || properties->handleTypes != 0 ||
+      properties->locationType != 1 ||
+      properties->reserved != decltype(properties->reserved){})
+    return kInvalidValue;
+  *pool = &pools.emplace_back(Pool{properties->device});
+  return kSuccess;
+}
+
+/// The attribute is RELEASE_THRESHOLD.
+Result cuMemPoolSetAttribute(Pool *pool, int attribute, const uint64_t *value) {
+  MOCK_BEGIN(__func__, false);
+  pool->threshold = *value;
+  return attribute == 4 ? kSuccess : kInvalidValue;
+}
+
+Result cuMemPoolTrimTo(Pool *pool, size_t) {
+  MOCK_BEGIN(__func__, false);
+  pool->idle.clear();
+  return kSuccess;
+}
+
+Result cuMemPoolDestroy(Pool *pool) {
+  MOCK_BEGIN(__func__, false);
+  pool->idle.clear();
+  for (auto &[address, allocation] : allocations)
+    if (allocation.pool == pool)
+      allocation.pool = nullptr;
+  return kSuccess;
+}
+
+Result cuMemAllocFromPoolAsync(void **address, size_t bytes, Pool *pool,
+                               Stream *stream) {
+  MOCK_BEGIN(__func__);
+  if (pool->device != getCurrent()->device)
+    return kInvalidValue;
+  if (Result result = enqueue(stream, [] { return kSuccess; }))
+    return result;
+  if (getOwn(stream) && stream->capture) {
+    allocate(address, bytes, nullptr);
+    stream->capture->memory.push_back(*address);
+    return kSuccess;
+  }
+  auto fit =
+      std::find_if(pool->idle.begin(), pool->idle.end(), [&](auto &each) {
+        return each.mapped().bytes.size() == bytes;
+      });
+  if (fit == pool->idle.end()) {
+    allocate(address, bytes, nullptr).pool = pool;
+    return kSuccess;
+  }
+  *address = const_cast<char *>(fit->key());
+  allocations.insert(std::move(*fit));
+  pool->idle.erase(fit);
+  return kSuccess;
+}
+
+/// A graph may free only its own memory, which it keeps for its next launch.
+Result cuMemFreeAsync(char *address, Stream *stream) {
+  MOCK_BEGIN(__func__);
+  if (getOwn(stream) && stream->capture) {
+    const std::vector<void *> &own = stream->capture->memory;
+    return std::count(own.begin(), own.end(), address) ? kSuccess
+                                                       : kInvalidValue;
+  }
+  return enqueue(stream, [=] {
+    if (!allocations.count(address))
+      return kInvalidValue;
+    freeAllocation(address);
+    return kSuccess;
+  });
+}
+
+Result cuMemcpyAsync(void *to, void *from, size_t bytes, Stream *stream) {
+  MOCK_BEGIN(__func__);
+  return enqueue(stream, [=] {
+    char *target = resolve(to, bytes), *source = resolve(from, bytes);
+    if (!target || !source)
+      return kInvalidValue;
+    std::memmove(target, source, bytes);
+    tick();
+    return kSuccess;
+  });
+}
+
+Result cuMemsetD16Async(void *to, uint16_t value, size_t count,
+                        Stream *stream) {
+  MOCK_BEGIN(__func__);
+  return fill(to, value, count, stream);
+}
+
+Result cuMemsetD32Async(void *to, uint32_t value, size_t count,
+                        Stream *stream) {
+  MOCK_BEGIN(__func__);
+  return fill(to, value, count, stream);
+}
+
+/// The attributes are CONTEXT, MEMORY_TYPE, IS_MANAGED and DEVICE_ORDINAL.
 Result cuPointerGetAttributes(unsigned count, const int *attributes,
                               void **data, const void *address) {
-  if (!isInitialized())
-    return kNotInitialized;
+  MOCK_BEGIN(__func__, false);
   Allocation *allocation = find(address).first;
   for (unsigned i = 0; i < count; ++i) {
     if (attributes[i] == 1)
@@ -75,9 +226,10 @@ Result cuPointerGetAttributes(unsigned count, const int *attributes,
           allocation ? allocation->context : nullptr;
     else if (attributes[i] == 2)
       *static_cast<unsigned *>(data[i]) = allocation ? 2 : 0;
+    else if (attributes[i] == 8)
+      *static_cast<bool *>(data[i]) = allocation && allocation->isManaged;
     else if (attributes[i] == 9)
-      *static_cast<int *>(data[i]) =
-          allocation ? allocation->context->device : -2;
+      *static_cast<int *>(data[i]) = allocation ? allocation->device : -2;
     else
       return kInvalidValue;
   }
@@ -88,11 +240,8 @@ Result cuPointerGetAttributes(unsigned count, const int *attributes,
 Result cuPointerGetAttribute(const void **data, int attribute,
                              const void *address) {
   MOCK_BEGIN(__func__);
-  Allocation *allocation = find(address).first;
   *data = address;
-  return attribute == 3 && allocation && allocation->context == getCurrent()
-             ? kSuccess
-             : kInvalidValue;
+  return attribute == 3 && isAccessible(address) ? kSuccess : kInvalidValue;
 }
 
 Result cuTensorMapEncodeTiled(void *map, unsigned dataType, uint32_t rank,

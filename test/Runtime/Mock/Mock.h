@@ -3,7 +3,8 @@
 // It follows the CUDA Driver API reference, and shares no declaration with the
 // runtime. It has two devices without peer access. Device addresses are pages
 // that the host cannot touch, with the contents kept elsewhere. It runs no
-// kernel, but checks each launch and shows it to the test.
+// kernel, but checks each launch and shows it to the test. Work is done at
+// once, unless its stream is being captured.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,7 +13,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -25,12 +28,15 @@ enum Result : int {
   kInvalidValue = 1,
   kOutOfMemory = 2,
   kNotInitialized = 3,
+  kDeinitialized = 4,
   kInvalidDevice = 101,
   kInvalidContext = 201,
   kInvalidPtx = 218,
   kInvalidHandle = 400,
   kNotFound = 500,
   kIllegalAddress = 700,
+  kCaptureUnsupported = 900,
+  kCaptureInvalidated = 901,
   kInvalidClusterSize = 912
 };
 
@@ -39,9 +45,32 @@ struct Context {
   unsigned long long id;
 };
 
-struct Allocation {
+struct Graph {
+  std::vector<std::function<Result()>> nodes;
+  std::vector<void *> memory;
+  bool isValid = true;
+};
+
+struct Stream {
   Context *context;
+  /// Null unless it is being captured.
+  Graph *capture = nullptr;
+};
+
+struct Pool;
+
+struct Allocation {
+  /// Null for the memory of a pool or a graph, which is the whole device's.
+  Context *context;
+  int device;
   std::vector<char> bytes;
+  Pool *pool = nullptr;
+  bool isManaged = false;
+};
+
+struct PoolProperties {
+  int allocationType, handleTypes, locationType, device;
+  std::array<char, 72> reserved;
 };
 
 using Dim3 = std::array<unsigned, 3>;
@@ -56,7 +85,7 @@ struct LaunchAttribute {
 struct LaunchConfig {
   Dim3 grid, block;
   unsigned sharedBytes;
-  void *stream;
+  Stream *stream;
   const LaunchAttribute *attributes;
   unsigned numAttributes;
 };
@@ -71,11 +100,24 @@ struct TensorMap {
 /// Starts a call: fails if a test has asked for that, if `cuInit` has not been
 /// called, or if the call needs a context and the thread has none.
 Result begin(const char *name, bool needsContext = true);
-bool isInitialized();
+/// Held during each call. A test's observer may call the driver again.
+std::recursive_mutex &getMutex();
+void count(const char *what);
 Context *getCurrent();
 
 /// The allocation that holds this device address, and the offset in it.
 std::pair<Allocation *, size_t> find(const void *address);
+bool isAccessible(const void *address);
+void freeAllocation(const void *address);
+/// As at each wait: pools give back what they hold past their threshold.
+void shrinkPools();
+
+/// Null for the default streams.
+Stream *getOwn(Stream *stream);
+/// Does the work, or adds it to the graph that is being captured.
+Result enqueue(Stream *stream, std::function<Result()> work);
+/// For a call that no capture of this thread allows. It spoils that.
+Result refuseInCapture();
 
 /// Advances the device's clock by a millisecond.
 void tick();
@@ -83,6 +125,7 @@ void tick();
 } // namespace mock
 
 #define MOCK_BEGIN(...)                                                        \
+  std::lock_guard lock(mock::getMutex());                                      \
   if (mock::Result result = mock::begin(__VA_ARGS__))                          \
   return result
 

@@ -26,4 +26,16 @@ static_assert(CU_POINTER_ATTRIBUTE_CONTEXT == 1 &&
 static_assert(CU_TENSOR_MAP_DATA_TYPE_FLOAT16 == 6 &&
               CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 == 9 &&
               CU_TENSOR_MAP_SWIZZLE_128B == 3 && sizeof(CUtensorMap) == 128);
+static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps) &&
+              offsetof(PoolProperties, device) ==
+                  offsetof(CUmemPoolProps, location.id));
+static_assert(CU_MEM_ALLOCATION_TYPE_PINNED == 1 &&
+              CU_MEM_LOCATION_TYPE_DEVICE == 1 &&
+              CU_MEMPOOL_ATTR_RELEASE_THRESHOLD == 4 &&
+              CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED == 115 &&
+              CU_POINTER_ATTRIBUTE_IS_MANAGED == 8);
+static_assert(CU_STREAM_CAPTURE_STATUS_ACTIVE == 1 &&
+              CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED ==
+                  int(kCaptureUnsupported) &&
+              CUDA_ERROR_STUB_LIBRARY == 34);
 #endif

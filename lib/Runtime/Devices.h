@@ -1,0 +1,34 @@
+//===- Devices.h - Which device does the work -----------------------------===//
+
+#ifndef LANEFLOW_LIB_RUNTIME_DEVICES_H
+#define LANEFLOW_LIB_RUNTIME_DEVICES_H
+
+#include "Holdings.h"
+
+namespace mlir::laneflow::runtime {
+
+/// Kept by whoever uses it, so that `useDevice` leaves no pointer dangling.
+using SharedHoldings = std::shared_ptr<Holdings>;
+
+/// The kernels of a program say which driver it needs.
+void noteImage(std::string_view image);
+
+/// The device for work that has no device memory yet. Null after `fail`.
+SharedHoldings chooseDevice();
+
+/// The device that holds this address; null for host memory. It loads no
+/// driver. `isManaged` is set if the host can use the address as well.
+SharedHoldings findDevice(const void *address, bool &isManaged);
+
+std::vector<SharedHoldings> listDevices();
+bool hasDevices();
+
+/// For each driver. A context always gets the same object, which lives as long
+/// as the process. A negative ordinal is no wish.
+Device *chooseCudaDevice(int ordinal);
+Device *findCudaHolder(const void *address, bool &isManaged);
+Device *chooseOpenCLDevice();
+
+} // namespace mlir::laneflow::runtime
+
+#endif // LANEFLOW_LIB_RUNTIME_DEVICES_H

@@ -1,0 +1,24 @@
+//===- Library.h - Host code and kernels as a shared library --------------===//
+
+#ifndef LANEFLOW_TOOLS_LANEFLOW_LIBRARY_H
+#define LANEFLOW_TOOLS_LANEFLOW_LIBRARY_H
+
+#include "Interface.h"
+
+namespace mlir::laneflow::driver {
+
+/// A library exports a launcher for each kernel that its own code does not
+/// launch.
+LogicalResult addLaunchers(ModuleOp module, ArrayRef<int64_t> grid);
+
+/// Takes the place of `laneflow-emit-binary`.
+void emitSimulatorImages(ModuleOp module);
+
+/// The bytes of the library for a staged module whose kernels are binaries. The
+/// runtime is linked in, so that it needs nothing of Laneflow's.
+FailureOr<std::string> linkLibrary(ModuleOp module, const Interface &interface,
+                                   StringRef device);
+
+} // namespace mlir::laneflow::driver
+
+#endif // LANEFLOW_TOOLS_LANEFLOW_LIBRARY_H
