@@ -3,6 +3,7 @@ project(Laneflow VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Loop mapping and tile layout inference for MLIR GPU code")
 
 option(LANEFLOW_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LANEFLOW_PYTHON "Build the Python package into python/" OFF)
 option(LANEFLOW_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -19,6 +20,10 @@ add_subdirectory(lib)
 add_subdirectory(analyses)
 add_subdirectory(tools)
 include(cmake/InstallLaneflow.cmake)
+
+if(LANEFLOW_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(LANEFLOW_BUILD_TESTS)
   enable_testing()

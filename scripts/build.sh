@@ -8,7 +8,7 @@ scripts/install.sh \
   ccache clang-22 cmake dpkg-dev file g++ git \
   libbenchmark-dev libboost-context-dev libgtest-dev \
   libmlir-22-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build \
-  ocl-icd-libopencl1 opencl-c-headers python3-numpy spirv-tools
+  ocl-icd-libopencl1 opencl-c-headers pybind11-dev python3-dev python3-numpy spirv-tools
 
 [ -f build/build.ninja ] || cmake --preset default
 cmake --build build --parallel "$(nproc)" --target "${@:-all}"

@@ -44,6 +44,8 @@ validator = pocl / "bin/spirv-val"
 config.environment["SPIRV_VAL"] = str(validator) if validator.exists() else f"{config.test_source_root}/old_spirv_val.py"
 ocloc = Path(os.environ.get("LANEFLOW_OCLOC", cache / "laneflow/ocloc/ocloc"))
 config.environment["LANEFLOW_OCLOC"] = str(ocloc)
+python = Path(os.environ.get("LANEFLOW_PYTHON_ENV", cache / "laneflow/python"))
+tsan = subprocess.run([config.compiler, "-print-file-name=libclang_rt.tsan-x86_64.a"], capture_output=True, text=True)
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
 config.substitutions += [
@@ -51,6 +53,9 @@ config.substitutions += [
     ("%preload", f"env LD_PRELOAD={preload}"),
     ("%cmake", f"cmake -G Ninja -DCMAKE_CXX_COMPILER={config.compiler} '-DCMAKE_CXX_FLAGS={config.flags}'"),
     ("%cxx", f"{config.compiler} -std=c++17 -isystem {config.llvm_includes}"),
+    ("%clang", f"{config.compiler} --driver-mode=gcc"),
+    ("%install-wheel", f"{config.test_source_root}/Python/install-wheel.sh {python}/bin/python {config.build_root}"),
+    ("%package", f"env LANEFLOW_CACHE=%t.cache PYTHONPATH={config.build_root}/python:{config.source_root}/bench"),
     ("%build", config.build_root),
     ("%inputs", f"{config.test_source_root}/Inputs"),
     ("%mock", f"env LD_LIBRARY_PATH={config.test_exec_root}/mock:$LD_LIBRARY_PATH"),
@@ -68,6 +73,11 @@ for feature, present, remedy in [
     ("ocloc", ocloc.exists(), ".ci/run fetches it"),
     # The runtime loads the driver with RTLD_DEEPBIND, which ASan refuses.
     ("pocl", (pocl / "etc/OpenCL/vendors/pocl.icd").exists() and not preload, ".ci/run installs it; not under ASan"),
+    ("tsan", os.path.isabs(tsan.stdout) and not preload, ".ci/run installs it; not under ASan"),
+    # An interpreter cannot load the simulator without ASan's runtime.
+    ("package", any(Path(config.build_root).glob("python/laneflow/_native.*.so")) and not preload,
+     "set LANEFLOW_PYTHON; not under ASan"),
+    ("frameworks", (python / "bin/python").exists() and not preload, ".ci/run installs them; not under ASan"),
     ("chromium", shutil.which("chromedriver"), ".ci/run installs it"),
     ("long-tests", "long-tests" in lit_config.params, "pass --param long-tests"),
 ]:

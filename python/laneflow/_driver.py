@@ -1,0 +1,75 @@
+"""Runs the driver that lies in the package. In its own process, it shares no LLVM with Triton or JAX."""
+
+import logging
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ._native import Error
+
+HOME = Path(__file__).parent
+DRIVER = HOME / "bin/laneflow"
+MLIR_REMEDY = "install MLIR 22, which is Debian's libmlir-22"
+
+Source = str | bytes | os.PathLike[str]
+Option = str | float | Sequence[str | float] | None
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    contents: bytes
+
+
+def read(source: Source) -> Input:
+    if isinstance(source, bytes):
+        return Input("<source>", source)
+    if isinstance(source, str) and ("\n" in source or "{" in source) and not os.path.exists(source):
+        return Input("<source>", source.encode())
+    try:
+        return Input(os.fspath(source), Path(source).read_bytes())
+    except OSError as error:
+        raise Error(f"cannot read {os.fspath(source)!r}: {error.strerror}") from None
+    except TypeError:
+        raise Error(f"a source is a path, text or bytecode, and no {type(source).__name__}") from None
+
+
+def spell(options: Mapping[str, Option]) -> list[str]:
+    def show(value: Option) -> str:
+        return ",".join(map(str, value)) if isinstance(value, Sequence) and not isinstance(value, str) else str(value)
+
+    return [f"--{name.replace('_', '-')}={show(value)}" for name, value in sorted(options.items()) if value is not None]
+
+
+def write_arguments(arguments: Sequence[Any], folder: str) -> list[str]:
+    """The flags that pass numbers, and arrays which NumPy can read."""
+    flags = []
+    for position, argument in enumerate(arguments):
+        if isinstance(argument, (int, float)):
+            flags.append(f"--arg={argument + 0}")
+            continue
+        import numpy
+        try:
+            numpy.save(path := f"{folder}/{position}.npy", argument, allow_pickle=False)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise Error(f"argument {position} is no array that NumPy can read: {error}") from None
+        flags.append(f"--arg={path}")
+    return flags
+
+
+def run(command: str, source: Input, flags: Sequence[str]) -> str:
+    """Returns what it prints. Its warnings and remarks go to the logger `laneflow`."""
+    done = subprocess.run([str(DRIVER), command, "-", f"--input-name={source.name}", *flags],
+                          input=source.contents, capture_output=True)
+    said = done.stderr.decode(errors="replace").rstrip()
+    if done.returncode == 127:
+        raise Error(f"the compiler does not start ({said}); {MLIR_REMEDY}")
+    if done.returncode != 0:
+        raise Error(said or f"the compiler ended with status {done.returncode}")
+    if said:
+        level = logging.WARNING if ": warning: " in said or ": remark: " in said else logging.INFO
+        logging.getLogger("laneflow").log(level, "%s", said)
+    return done.stdout.decode(errors="replace")

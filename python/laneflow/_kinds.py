@@ -1,0 +1,52 @@
+"""What DLPack leaves unsaid about the arrays of each library."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ._native import Array
+
+
+def wrap_by_standard(result: Array, like: Any) -> Any:
+    return like.__array_namespace__().from_dlpack(result) if hasattr(like, "__array_namespace__") else result
+
+
+@dataclass
+class Kind:
+    # Makes one of a result, given an argument.
+    wrap: Callable[[Array, Any], Any] = wrap_by_standard
+    # Makes a row-major copy.
+    densify: Callable[[Any], Any] | None = None
+    # The CUDA stream on which the library would now work on an array. By default it is the legacy one.
+    get_stream: Callable[[Any], Any] | None = None
+    # Each says whether an array's values differ from its memory, by an op that is still to be done.
+    laziness_tests: tuple[Callable[[Any], bool], ...] = ()
+    is_immutable: bool = False
+    # Whether the library may reuse an array's memory at once, on a stream that it does not name.
+    must_wait: bool = False
+    # Whether to read Python's buffer protocol, which older NumPy also offers for read-only arrays and bools.
+    uses_buffer: bool = False
+
+
+def find(array_type: type) -> Kind:
+    libraries = {base.__module__.partition(".")[0] for base in array_type.__mro__}
+    if "numpy" in libraries:
+        numpy = sys.modules["numpy"]
+        return Kind(lambda result, _: numpy.asarray(result), numpy.ascontiguousarray, uses_buffer=True)
+    if not hasattr(array_type, "__dlpack__"):
+        raise TypeError(f"a {array_type.__name__} is no array; pass one that has __dlpack__")
+    if "torch" in libraries:
+        torch = sys.modules["torch"]
+        # Since version 2.10, DLPack's table of functions gives the stream.
+        return Kind(lambda result, _: torch.from_dlpack(result),
+                    lambda array: array.detach().resolve_neg().resolve_conj().contiguous(),
+                    None if hasattr(array_type, "__dlpack_c_exchange_api__")
+                    else lambda array: torch.cuda.current_stream(array.device) if array.is_cuda else 0,
+                    (torch.Tensor.is_neg, torch.Tensor.is_conj))
+    if "cupy" in libraries:
+        cupy = sys.modules["cupy"]
+        return Kind(lambda result, _: cupy.from_dlpack(result), cupy.ascontiguousarray,
+                    lambda array: cupy.cuda.get_current_stream(array.device.id))
+    is_jax = not libraries.isdisjoint({"jax", "jaxlib"})
+    return Kind(is_immutable=is_jax, must_wait=is_jax)

@@ -1,0 +1,113 @@
+"""Opens compiled libraries. This needs no MLIR, unless one is for the simulator."""
+
+import ctypes
+import json
+import os
+import shutil
+import struct
+from pathlib import Path
+from typing import Any
+
+from ._driver import HOME, MLIR_REMEDY
+from ._native import Error, Function, Library, Slot
+
+# DLPack's type code and bits for each element type of MLIR that it has.
+ELEMENTS = {
+    **{f"{sign}i{bits}": (int(sign == "u"), bits) for sign in ("", "s", "u") for bits in (8, 16, 32, 64)},
+    "index": (0, 64), "f16": (2, 16), "f32": (2, 32), "tf32": (2, 32), "f64": (2, 64), "bf16": (4, 16),
+    "complex<f32>": (5, 64), "complex<f64>": (5, 128), "i1": (6, 8),
+    **{f"f8{name}": (code, 8) for code, name in enumerate(
+        ["E3M4", "E4M3", "E4M3B11FNUZ", "E4M3FN", "E4M3FNUZ", "E5M2", "E5M2FNUZ", "E8M0FNU"], start=7)}}
+
+
+def bind(library: Library, number: int, function: dict[str, Any], device: str) -> Function:
+    name, refusals = function["name"], []
+
+    def make_slot(role: str, position: int, given: dict[str, Any]) -> Slot:
+        label = f"{role} {position} " + (f"({given['name']}) " if given["name"] else "") + f"of @{name}"
+        element = given["element"]
+        if element not in ELEMENTS or (given["kind"] == "number" and element.startswith("f8")):
+            refusals.append(f"{label} is {given['type']}, which Python has no form of; give it a wider type")
+        if role == "argument" and given.get("offset"):
+            refusals.append(f"{label} has a fixed offset, and arrays have none; write 'offset: ?' in its type")
+        return Slot(label, given["type"], given["kind"], *ELEMENTS.get(element, (0, 8)), element.startswith("i"),
+                    given["written"], len(given["sizes"]) if "sizes" in given else None)
+
+    parameters = [make_slot("argument", *each) for each in enumerate(function["parameters"])]
+    results = [make_slot("result", *each) for each in enumerate(function["results"])]
+    signature = f"{name}({', '.join(each['type'] for each in function['parameters'])})"
+    if results:
+        signature += " -> " + ", ".join(each["type"] for each in function["results"])
+    return Function(library, number, name, signature, device == "cuda", parameters, results, "".join(refusals[:1]))
+
+
+class Module:
+    """A compiled library. Its attributes are its functions."""
+
+    __slots__ = ("__dict__", "__weakref__", "_library", "_path", "_place")
+
+    def __init__(self, library: Library, path: Path) -> None:
+        interface = json.loads(library.interface)
+        if interface["version"] != 1:
+            raise Error("a later release of Laneflow made it; install that")
+        if interface["device"] == "sim":
+            try:
+                ctypes.CDLL(str(HOME / "lib/libLaneflowSimulator.so"))
+            except OSError as error:
+                raise Error(f"it is for the simulator, which does not start ({error}); {MLIR_REMEDY}") from None
+        self._library, self._path, self._place = library, path, f"{interface['target']} on {interface['device']}"
+        for number, function in enumerate(interface["functions"]):
+            self.__dict__[function["name"]] = bind(library, number, function, interface["device"])
+
+    def __getattr__(self, name: str) -> Function:
+        raise AttributeError(f"the module has no function {name!r}, only {', '.join(self.__dict__) or 'none'}")
+
+    def __repr__(self) -> str:
+        return f"<laneflow.Module for {self._place}: {', '.join(self.__dict__)}>"
+
+
+def check_whole(path: Path) -> None:
+    """The loader would crash on a file that is cut short. Its last part is its table of sections (System V ABI)."""
+    with path.open("rb") as file:
+        magic, offset, entry_bytes, entries = struct.unpack("<4s36xQ10xHH2x", file.read(64).ljust(64))
+    if magic != b"\x7fELF":
+        raise Error("it is no shared library; give a source to laneflow.compile")
+    if offset + entry_bytes * entries > path.stat().st_size:
+        raise Error("it is cut short; copy it again")
+
+
+VERSIONS: dict[Path, list[int]] = {}
+
+
+def spell_apart(path: Path) -> bytes:
+    """The loader would answer a name that it knows with the file that had this name then."""
+    inodes, inode = VERSIONS.setdefault(path, []), path.stat().st_ino
+    if inode not in inodes:
+        inodes.append(inode)
+    return b"/." * inodes.index(inode) + os.fsencode(path)
+
+
+def load(path: str | os.PathLike[str]) -> Module:
+    """Opens what `save` or `laneflow compile -o FILE.so` wrote."""
+    whole = Path(path).absolute()
+    try:
+        check_whole(whole)
+        return Module(Library(spell_apart(whole)), whole)
+    except (Error, OSError) as error:
+        raise Error(f"cannot load {os.fspath(path)!r}: {getattr(error, 'strerror', error)}") from None
+
+
+def save(module: Module, path: str | os.PathLike[str]) -> None:
+    """Writes the library, for `load` or for C."""
+    # Writing into a file that is loaded would crash whoever has loaded it.
+    draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.part"
+    try:
+        os.replace(shutil.copyfile(module._path, draft), path)
+    except OSError as error:
+        Path(draft).unlink(missing_ok=True)
+        raise Error(f"cannot save to {os.fspath(path)!r}: {error}") from None
+
+
+def trim(module: Module) -> None:
+    """Gives back the device memory that the module keeps for its next calls."""
+    module._library.trim()

@@ -1,0 +1,333 @@
+//===- Function.cpp - A compiled function, called from Python -------------===//
+
+#include "Function.h"
+#include "Numbers.h"
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+using namespace laneflow;
+using dlpack::DataType;
+using dlpack::Device;
+using Form = Slot::Form;
+
+namespace {
+/// What the compiled code is given for one parameter.
+struct Value {
+  alignas(16) std::array<int64_t, 2> bits{};
+  void *descriptor = nullptr;
+  std::optional<Argument> array;
+};
+
+class Call {
+public:
+  Call(const Function &function, py::handle stream)
+      : function(function), values(function.parameters.size()) {
+    if (stream && !stream.is_none())
+      setStream(stream, /*isExplicit=*/true);
+  }
+
+  void admit(size_t position, py::handle given);
+  py::object run();
+
+private:
+  void setStream(py::handle given, bool isExplicit);
+  void admitArray(const Slot &slot, py::handle given, Value &value);
+  void checkArray(const Slot &slot, const Argument &array) const;
+  void checkResults() const;
+  std::string nameArgument(const std::string &error) const;
+
+  Array collect(const Slot &slot, const int64_t *fields,
+                ResultAllocator &allocator);
+  py::object wrap(Array array) const;
+
+  const Function &function;
+  std::vector<Value> values;
+
+  /// The first array decides the device, the stream, and the kind of results.
+  const Argument *lead = nullptr;
+  const Kind *leadKind = nullptr;
+  void *stream = nullptr;
+  Owner streamOwner;
+  bool hasExplicitStream = false, mustWait = false;
+  /// Results that the library allocated by itself.
+  std::vector<void *> strays;
+};
+} // namespace
+
+static std::string getReason(const py::error_already_set &error) {
+  std::string text = py::str(error.value());
+  return text.substr(0, text.find('\n'));
+}
+
+/// A stream is its handle, or has that as PyTorch's or CuPy's does.
+void Call::setStream(py::handle given, bool isExplicit) {
+  py::object handle =
+      py::getattr(given, "cuda_stream", py::getattr(given, "ptr", given));
+  if (!function.takesCuda)
+    throw Error("@" + function.name +
+                " does not run on CUDA, so it takes no stream");
+  if (!py::isinstance<py::int_>(handle) || handle < py::int_(0))
+    throw Error("the stream must be a CUDA stream or its handle");
+  stream = PyLong_AsVoidPtr(handle.ptr());
+  streamOwner = hold(py::reinterpret_borrow<py::object>(given));
+  hasExplicitStream = isExplicit;
+}
+
+static bool agree(const Slot &slot, DataType given) {
+  return given.bits == slot.element.bits && given.lanes == 1 &&
+         (given.code == slot.element.code ||
+          (slot.isSignless && given.code == DataType::kUInt));
+}
+
+/// The runtime checks sizes and strides.
+void Call::checkArray(const Slot &slot, const Argument &array) const {
+  auto refuse = [&](const std::string &cause) {
+    throw Error(slot.label + " " + cause);
+  };
+  if (array.device.type != Device::kCpu &&
+      !(array.device.type == Device::kCuda && function.takesCuda))
+    refuse("is on " + getName(array.device) +
+           ", which this module does not run on; move it to the CPU" +
+           (function.takesCuda ? " or to CUDA" : ""));
+  if (array.device.type != lead->device.type ||
+      array.device.id != lead->device.id)
+    refuse("is on " + getName(array.device) + ", but the first array on " +
+           getName(lead->device) + "; move them to one device");
+  if (!agree(slot, array.type))
+    refuse("holds " + getName(array.type) + ", but " + slot.declared +
+           " takes " + getName(slot.element) + "; convert it");
+  if (slot.rank && array.getRank() != *slot.rank)
+    refuse("has rank " + std::to_string(array.getRank()) + ", but " +
+           slot.declared + " has " + std::to_string(*slot.rank) +
+           "; reshape it");
+  if (slot.isWritten && (array.isReadOnly || array.isBroadcast()))
+    refuse(std::string(array.isReadOnly ? "is read-only" : "is broadcast") +
+           ", but the function writes it; pass an array that can be written");
+  for (int64_t dim = 0; !array.getData(); ++dim) {
+    if (dim == array.getRank())
+      refuse("has no memory; pass a real array");
+    if (array.getSize(dim) == 0)
+      break;
+  }
+}
+
+void Call::admitArray(const Slot &slot, py::handle given, Value &value) {
+  Kind &kind = Kind::of(given);
+  if (!lead && !hasExplicitStream && function.takesCuda &&
+      !kind.getStream.is_none())
+    setStream(kind.getStream(given), /*isExplicit=*/false);
+  bool isInOrder =
+      !hasExplicitStream && (!lead || leadKind->exchange == kind.exchange);
+  bool isLazy = kind.isLazy(given);
+  if (isLazy && slot.form != Form::Tensor)
+    throw py::value_error("its memory lacks a pending negation or conjugation; "
+                          "pass a clone");
+  py::object copy = isLazy ? kind.densify(given) : py::object();
+  Argument &array =
+      value.array.emplace(copy ? copy : given, kind, stream, isInOrder);
+  if (!lead) {
+    std::tie(lead, leadKind) = std::pair(&array, &kind);
+    if (kind.exchange && isInOrder && array.device.type == Device::kCuda &&
+        kind.exchange->getStream(Device::kCuda, array.device.id, &stream) != 0)
+      throw py::error_already_set();
+  }
+  checkArray(slot, array);
+  mustWait |= kind.mustWait;
+  // A tensor has no layout, so a copy serves as well.
+  if (slot.form == Form::Tensor && !slot.isWritten && !array.isDense() &&
+      !kind.densify.is_none())
+    value.array.emplace(copy = kind.densify(given), kind, stream, isInOrder);
+  // The copy is freed in the order of its library's stream.
+  mustWait |= copy && (hasExplicitStream || &kind != leadKind);
+
+  value.descriptor = array.descriptor.data();
+  if (!slot.rank) {
+    value.bits = {array.getRank(), reinterpret_cast<int64_t>(value.descriptor)};
+    value.descriptor = value.bits.data();
+  }
+}
+
+void Call::admit(size_t position, py::handle given) {
+  const Slot &slot = function.parameters[position];
+  Value &value = values[position];
+  auto refuse = [&](const std::string &reason) {
+    throw Error(slot.label + " cannot be taken as " + slot.declared + ": " +
+                reason);
+  };
+  try {
+    if (slot.form == Form::Number)
+      writeNumber(given, slot.element, slot.isSignless, value.bits.data());
+    else
+      admitArray(slot, given, value);
+  } catch (const py::error_already_set &error) {
+    if (!error.matches(PyExc_Exception))
+      throw;
+    refuse(getReason(error));
+  } catch (const py::builtin_exception &error) {
+    refuse(error.what());
+  }
+}
+
+void Call::checkResults() const {
+  for (const Slot &slot : function.results)
+    if (slot.form != Form::Number && leadKind && leadKind->usesBuffer &&
+        !isInNumPy(slot.element))
+      throw Error(slot.label + " holds " + getName(slot.element) +
+                  ", which NumPy lacks; pass arrays of PyTorch or JAX");
+}
+
+/// The runtime knows only the positions of arguments.
+std::string Call::nameArgument(const std::string &error) const {
+  for (size_t position = 0; position < values.size(); ++position)
+    if (std::string start =
+            "argument " + std::to_string(position) + " of @" + function.name;
+        error.compare(0, start.size(), start) == 0)
+      return function.parameters[position].label + error.substr(start.size());
+  return error;
+}
+
+/// What MLIR puts in the descriptor of a global, as nobody may free that.
+static constexpr int64_t kGlobalMark = 0xdeadbeef;
+
+/// A result that views an argument keeps that alive. A global, or memory that
+/// the allocator has not given, may be anywhere, and is copied.
+Array Call::collect(const Slot &slot, const int64_t *fields,
+                    ResultAllocator &allocator) {
+  int64_t rank = slot.rank.value_or(fields[0]), bytes = slot.element.bits / 8;
+  std::unique_ptr<int64_t, void (*)(void *)> ranked(nullptr, std::free);
+  if (!slot.rank) {
+    ranked.reset(reinterpret_cast<int64_t *const *>(fields)[1]);
+    fields = ranked.get();
+  }
+  const auto *pointers = reinterpret_cast<char *const *>(fields);
+  Array array{allocator.find(pointers[0]),
+              pointers[1] + fields[2] * bytes,
+              lead ? lead->device : Device(),
+              slot.element,
+              {fields + 3, fields + 3 + rank},
+              {fields + 3 + rank, fields + 3 + 2 * rank}};
+  if (array.device.type == Device::kCuda && !mustWait)
+    std::tie(array.library, array.stream) = std::pair(function.library, stream);
+  if (array.owner)
+    return array;
+  for (const Value &value : values) {
+    if (value.array && value.array->getData() == pointers[0]) {
+      array.owner = hold(value.array->array);
+      array.isReadOnly = value.array->isReadOnly;
+      return array;
+    }
+  }
+
+  if (fields[0] != kGlobalMark &&
+      !std::count(strays.begin(), strays.end(), pointers[0]))
+    strays.push_back(pointers[0]);
+  int64_t begin = 0, end = bytes;
+  for (int64_t dim = 0; dim < rank; ++dim)
+    (array.strides[dim] < 0 ? begin : end) +=
+        (array.sizes[dim] - 1) * array.strides[dim] * bytes;
+  if (std::count(array.sizes.begin(), array.sizes.end(), 0))
+    begin = end = 0;
+  if (!(array.owner = allocator.take(std::max<int64_t>(end - begin, 1))))
+    throw Error("out of memory for " + slot.label);
+  auto *copy = static_cast<char *>(array.owner.get());
+  function.library->copy(copy, array.data + begin, end - begin, nullptr);
+  array.data = copy - begin;
+  return array;
+}
+
+py::object Call::wrap(Array array) const {
+  if (leadKind && leadKind->exchange)
+    return array.exportTo(*leadKind->exchange);
+  py::object own = py::cast(std::move(array));
+  return lead ? leadKind->wrap(own, lead->array) : own;
+}
+
+/// The results lie as the fields of a C struct. The last offset is its size.
+static std::vector<size_t> layOut(const std::vector<Slot> &results) {
+  std::vector<size_t> offsets = {0};
+  for (const Slot &slot : results) {
+    size_t bytes = slot.element.bits / 8,
+           alignment =
+               slot.element.code == DataType::kComplex ? bytes / 2 : bytes;
+    if (slot.form != Form::Number)
+      std::tie(bytes, alignment) =
+          std::pair(8 * (slot.rank ? 3 + 2 * *slot.rank : 2), 8);
+    offsets.back() += -offsets.back() % alignment;
+    offsets.push_back(offsets.back() + bytes);
+  }
+  return offsets;
+}
+
+py::object Call::run() {
+  checkResults();
+  const std::vector<Slot> &results = function.results;
+  std::vector<size_t> offsets = layOut(results);
+  std::vector<int64_t> room(offsets.back() / 8 + 1);
+  void *roomAddress = room.data();
+  std::vector<void *> packed;
+  packed.reserve(values.size() + 1);
+  if (results.size() > 1 ||
+      (results.size() == 1 && (results[0].form != Form::Number ||
+                               results[0].element.code == DataType::kComplex)))
+    packed.push_back(static_cast<void *>(&roomAddress));
+  for (Value &value : values)
+    packed.push_back(value.array ? static_cast<void *>(&value.descriptor)
+                                 : value.bits.data());
+  packed.push_back(roomAddress);
+
+  const Library &library = *function.library;
+  Device device = lead ? lead->device : Device();
+  ResultAllocator allocator(function.library, device,
+                            leadKind && !hasExplicitStream ? leadKind->exchange
+                                                           : nullptr,
+                            stream, streamOwner);
+  Library::Scope scope(library, stream, &allocator);
+  try {
+    py::gil_scoped_release unlocked;
+    function.entry(packed.data());
+    if (mustWait && device.type == Device::kCuda)
+      library.synchronize(lead->getData());
+    scope.check();
+  } catch (const Error &error) {
+    throw Error(nameArgument(error.what()));
+  }
+
+  py::tuple all(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Slot &slot = results[i];
+    all[i] = slot.form == Form::Number
+                 ? readNumber(slot.element,
+                              static_cast<char *>(roomAddress) + offsets[i])
+                 : wrap(collect(slot, &room[offsets[i] / 8], allocator));
+  }
+  for (void *memory : strays)
+    library.free(memory, nullptr);
+  scope.check();
+  return results.empty()       ? py::none()
+         : results.size() == 1 ? py::object(all[0])
+                               : all;
+}
+
+py::object Function::call(const py::args &arguments,
+                          const py::kwargs &keywords) const {
+  if (!refusal.empty())
+    throw Error(refusal);
+  py::handle stream;
+  for (auto [keyword, value] : keywords) {
+    if (keyword.cast<std::string>() != "stream")
+      throw Error("@" + name + " takes its arguments in order, and not " +
+                  keyword.cast<std::string>() + "= by name");
+    stream = value;
+  }
+  if (arguments.size() != parameters.size())
+    throw Error((arguments.size() < parameters.size()
+                     ? parameters[arguments.size()].label + " is missing"
+                     : "argument " + std::to_string(parameters.size()) +
+                           " of @" + name + " is one too many") +
+                "; call it as " + signature);
+  Call call(*this, stream);
+  for (size_t position = 0; position < parameters.size(); ++position)
+    call.admit(position, arguments[position]);
+  return call.run();
+}
