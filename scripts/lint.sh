@@ -8,7 +8,7 @@ scripts/build.sh
 
 sources() { git ls-files -z -- "$@"; }
 sources '*.cpp' '*.h' '*.c' | xargs -0 clang-format-22 --dry-run --Werror
-sources '*.sh' .ci/run | xargs -0 shellcheck
+sources '*.sh' .ci/run '*/compute-sanitizer' | xargs -0 shellcheck
 sources '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 /usr/bin/eslint --format unix
 sources '*.py' | xargs -0 /usr/bin/flake8 --max-line-length 120
 sources '*.py' ':!test' | xargs -0 /usr/bin/mypy --strict --ignore-missing-imports --cache-dir build/mypy

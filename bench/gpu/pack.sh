@@ -39,14 +39,6 @@ for file in "$here"/kernels/*.mlir; do
   baseline tiled "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=$tiles" \
     "--gpu-map-parallel-loops=mapping-policy=$policy"
 done
-if [[ $target = sm_90a && $side -ge 128 ]]; then
-  python3 "$here/tiles/problems.py" "$folder" "$side"
-  for file in "$folder"/*.mlir; do
-    "$bin/laneflow" compile "$file" --target "$target" -o "${file%.mlir}.so"
-  done
-  cp "$here"/tiles/*.py "$folder"
-  echo "Run python3 $folder/race.py on a machine with the GPU, PyTorch and Triton."
-fi
 echo "$side" >"$folder/side"
 cp "$bin/laneflow-gpu-bench" "$folder"
 echo "Run $folder/laneflow-gpu-bench on a machine with the GPU."

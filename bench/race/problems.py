@@ -26,6 +26,10 @@ class Gemm:
         return 2 * self.side**3
 
     @property
+    def result(self) -> str:
+        return "bf16" if self.factor == "bf16" else "f16"
+
+    @property
     def tile(self) -> tuple[int, int, int]:
         """Small problems need small tiles to fill the chip, and fp8 holds its sums twice."""
         columns = 64 if self.side <= 1024 else 128 if self.factor == "f8E4M3FN" else 256
@@ -34,7 +38,7 @@ class Gemm:
     def write(self) -> str:
         rows, columns, depth = self.tile
         band = min(16, self.side // rows)
-        return fill("gemm.mlir", side=self.side, factor=self.factor, result="bf16" if self.factor == "bf16" else "f16",
+        return fill("gemm.mlir", side=self.side, factor=self.factor, result=self.result,
                     rows=rows, columns=columns, depth=depth, band=band, threads=128 if columns == 64 else 256,
                     grid=f"{band}, {self.side // columns}, {self.side // rows // band}")
 

@@ -1,0 +1,1 @@
+"""Races Laneflow against PyTorch and Triton. `bench/pack.py` packs it."""

@@ -1,0 +1,46 @@
+"""What a packed folder says of its rows."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal, Optional
+
+BYTES = {"f8E4M3FN": 1, "i8": 1, "f16": 2, "bf16": 2, "f32": 4, "i64": 8}
+
+
+@dataclass
+class Array:
+    """An input holds random numbers of about the size of `scale`, unless it is a constant of the module."""
+
+    shape: list[int]
+    element: str
+    role: Literal["input", "positive input", "constant", "output"] = "input"
+    scale: float = 1
+    is_column_major: bool = False
+
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * BYTES[self.element]
+
+
+@dataclass
+class Row:
+    """`formula` names a function of formulas.py. A row counts `flops`, or else the `bytes` that must move."""
+
+    name: str
+    formula: str
+    arrays: list[Array]
+    flops: float = 0
+    bytes: int = 0
+    plans: list[str] = field(default_factory=list)
+    refusal: Optional[str] = None
+
+
+def save(rows: list[Row], folder: Path) -> None:
+    (folder / "rows.json").write_text(json.dumps([asdict(row) for row in rows], indent=1))
+
+
+def load(folder: Path) -> list[Row]:
+    return [Row(**{**row, "arrays": [Array(**array) for array in row["arrays"]]})
+            for row in json.loads((folder / "rows.json").read_text())]
