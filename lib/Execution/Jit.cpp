@@ -2,6 +2,7 @@
 
 #include "Jit.h"
 #include "laneflow/Execution/Program.h"
+#include "laneflow/Runtime/HalfFormat.h"
 #include "laneflow/Runtime/Runtime.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -13,24 +14,14 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// LLVM calls these to round to bf16, and older libgcc lacks them. The bits
-/// come back in the low half of a float register.
-template <typename T>
-static float roundToBF16(T value) {
-  APFloat real(value);
-  bool losesInfo = false;
-  real.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &losesInfo);
-  return llvm::bit_cast<float>(uint32_t(real.bitcastToAPInt().getZExtValue()));
-}
-
 static const llvm::StringMap<void *> &getProvided() {
 #define LANEFLOW_PROVIDE(name)                                                 \
   {                                                                            \
     #name, reinterpret_cast<void *>(name)                                      \
   }
   static const llvm::StringMap<void *> provided = {
-      {"__truncsfbf2", reinterpret_cast<void *>(roundToBF16<float>)},
-      {"__truncdfbf2", reinterpret_cast<void *>(roundToBF16<double>)},
+      {"__truncsfbf2", reinterpret_cast<void *>(runtime::roundFloatToBF16)},
+      {"__truncdfbf2", reinterpret_cast<void *>(runtime::roundDoubleToBF16)},
       LANEFLOW_PROVIDE(laneflowReserve),
       LANEFLOW_PROVIDE(laneflowReserveAligned),
       LANEFLOW_PROVIDE(laneflowWait),

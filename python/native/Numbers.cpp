@@ -1,45 +1,19 @@
 //===- Numbers.cpp - Python's numbers, in the formats of MLIR's -----------===//
 
 #include "Numbers.h"
-#include <cmath>
+#include "laneflow/Runtime/HalfFormat.h"
 #include <complex>
 #include <cstring>
 #include <pybind11/complex.h>
 
 using namespace laneflow;
+using namespace mlir::laneflow::runtime;
 using dlpack::DataType;
 namespace py = pybind11;
 
-namespace {
-/// A float of 16 bits, laid out as IEEE 754 has it.
-struct Half {
-  explicit Half(DataType type)
-      : digits(type.code == DataType::kBfloat ? 7 : 10),
-        bias((1 << (14 - digits)) - 1), infinity((2 * bias + 1) << digits) {}
-
-  uint16_t encode(double value) const {
-    int sign = std::signbit(value) << 15;
-    if (!std::isfinite(value))
-      return sign | infinity | std::isnan(value) << (digits - 1);
-    int exponent = std::max(std::ilogb(value), 1 - bias);
-    auto units =
-        int(std::nearbyint(std::ldexp(std::abs(value), digits - exponent)));
-    return sign | std::min(((exponent + bias - 1) << digits) + units, infinity);
-  }
-
-  double decode(uint16_t bits) const {
-    int rest = bits & 0x7FFF, exponent = std::max(rest >> digits, 1);
-    double size = rest > infinity ? NAN
-                  : rest == infinity
-                      ? INFINITY
-                      : std::ldexp(rest - ((exponent - 1) << digits),
-                                   exponent - bias - digits);
-    return bits == rest ? size : -size;
-  }
-
-  int digits, bias, infinity;
-};
-} // namespace
+static HalfFormat getHalfFormat(DataType type) {
+  return type.code == DataType::kBfloat ? kBF16 : kF16;
+}
 
 template <typename T>
 static void store(void *to, T value) {
@@ -83,7 +57,7 @@ void laneflow::writeNumber(py::handle number, DataType type, bool isSignless,
   if (type.code == DataType::kBool)
     store(to, value.real != 0);
   else if (type.bits == 16)
-    store(to, Half(type).encode(value.real));
+    store(to, getHalfFormat(type).encode(value.real));
   else if (type.bits == (type.code == DataType::kComplex ? 64 : 32))
     store(to, std::complex<float>(float(value.real), float(value.imag)));
   else
@@ -104,7 +78,7 @@ py::object laneflow::readNumber(DataType type, const void *from) {
     return type.bits == 64 ? py::cast(load<std::complex<float>>(from))
                            : py::cast(load<std::complex<double>>(from));
   default:
-    return py::float_(type.bits == 16   ? Half(type).decode(bits)
+    return py::float_(type.bits == 16   ? getHalfFormat(type).decode(bits)
                       : type.bits == 32 ? load<float>(from)
                                         : load<double>(from));
   }

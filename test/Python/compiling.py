@@ -36,7 +36,7 @@ class Compiling(unittest.TestCase):
 
     def test_errors_have_their_source_lines(self):
         path = self.folder / "wrong.mlir"
-        path.write_text(CONSTANT.format("1.5"))
+        path.write_text(CONSTANT.format(1 << 40))
         for source, name in [(path, str(path)), (path.read_text(), "<source>")]:
             with self.assertRaisesRegex(laneflow.Error, re.escape(name) + r":2:\d+: error: .*\n  %c = arith.constant"):
                 laneflow.compile(source, "pvc")

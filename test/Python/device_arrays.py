@@ -46,7 +46,8 @@ class Exchanged(DeviceArray):
 
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(Versioned), ctypes.POINTER(ctypes.py_object))
     def take(tensor, result):
-        result[0] = tensor[0]
+        result[0] = taken = ctypes.py_object(tensor[0])
+        ctypes.pythonapi.Py_IncRef(taken)
         return 0
 
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)

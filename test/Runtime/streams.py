@@ -29,6 +29,7 @@ class Streams(Test):
         super().setUp()
         self.context, self.stream = create_context(1), create_stream()
         self.calls, self.model, self.ordered = CALLS.copy(), MODEL.copy(), ORDERED.copy()
+        self.calls.use(None, keeps_results=False)
 
     def run_model(self, x, library=None):
         library, result = library or self.model, room()
@@ -101,7 +102,7 @@ class Streams(Test):
             self.assertIsNone(self.run_model(x))
             leave_context()
             self.assertIsNone(self.run_model(x))
-        self.assertEqual((loads, cuda.mockCountAllocations() - before), (1, 2))
+        self.assertEqual((loads, cuda.mockCountAllocations() - before), (2, 2))
 
     def test_views_of_a_constant_share_one_copy(self):
         y, copies = upload(ramp()), cuda.mockCount(b"Memcpy")
@@ -171,7 +172,7 @@ class Streams(Test):
         self.assertEqual(count()[0], memory + 1)
         self.assertIsNone(self.run_model(square()))
         self.model.close()
-        self.assertEqual(count(), (memory, unloads + 1))
+        self.assertEqual(count(), (memory, unloads + 2))
 
     def test_linked_libraries_share_their_stream(self):
         first, second = (Library(INPUTS / "calls.mlir", "sm_90", mode=ctypes.RTLD_GLOBAL) for _ in range(2))
