@@ -28,6 +28,11 @@ def make_array(shape: tuple[int, ...], bits: int) -> object:
     return module.main(DeviceArray(*shape, bits=bits))
 
 
+def report(name: str, statement: str, calls: int, **names: object) -> None:
+    times = timeit.repeat(statement, number=calls, repeat=7, globals=names)
+    print(f"python/{name} {sorted(times)[3] / calls * 1e6:.2f} us", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=ROOT / "build/bin")
@@ -44,8 +49,7 @@ if __name__ == "__main__":
             laneflow.save(module, f"{folder}/{name}.so")
             function, = vars(module).values()
             arguments = [*numbers, *(make_array(shape, bits) for shape in shapes)]
-            times = timeit.repeat("call(*arguments)", number=args.calls, repeat=7,
-                                  globals={"call": function, "arguments": arguments})
-            print(f"python/{name} {sorted(times)[3] / args.calls * 1e6:.2f} us", flush=True)
+            report(name, "call(*arguments)", args.calls, call=function, arguments=arguments)
+        report("export", "x.__dlpack__(stream=None, max_version=(1, 3))", args.calls, x=arguments[-1])
         subprocess.run([args.bin / "laneflow-call-bench", folder, f"--benchmark_min_time={args.calls / 4e4}"],
                        check=True)

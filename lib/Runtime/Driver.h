@@ -14,8 +14,11 @@ struct DriverFunction {
   /// False, after `fail`, if the driver is too old to have it.
   explicit operator bool() const {
     if (!address)
-      fail(std::string("the driver lacks ") + name + "; install a newer one");
+      reportLack();
     return address;
+  }
+  [[gnu::cold, gnu::noinline]] void reportLack() const {
+    fail(std::string("the driver lacks ") + name + "; install a newer one");
   }
 
   const char *name;

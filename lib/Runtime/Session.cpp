@@ -74,14 +74,14 @@ struct ThreadEnd {
 };
 } // namespace
 
-Thread &runtime::getThread() {
-  if (!current) {
-    static ThreadEnd end;
-    pthread_setspecific(end.key, current = new Thread);
-    ++numThreads;
-  }
+[[gnu::cold, gnu::noinline]] static Thread &startThread() {
+  static ThreadEnd end;
+  pthread_setspecific(end.key, current = new Thread);
+  ++numThreads;
   return *current;
 }
+
+Thread &runtime::getThread() { return current ? *current : startThread(); }
 
 bool runtime::hasSeenThreads() { return numThreads > 1; }
 

@@ -48,8 +48,10 @@ void laneflowReserveAny(void *pointer, int64_t begin, int64_t end,
                         int64_t alignment) {
   auto *base = static_cast<char *>(pointer);
   Session *session = getSession();
-  if (!session || begin == end || session->isDeviceMemory(base))
-    return laneflowReserveAligned(base, begin, end, 1);
+  if (!session || begin == end)
+    return;
+  if (session->isDeviceMemory(base))
+    return session->onHost.release(base + begin, end - begin, kLaneflowWrite);
   session->onDevice.reserve(base, begin, end);
   session->onDevice.align(base, alignment, /*mayYield=*/true);
 }

@@ -3,6 +3,7 @@
 #include "Mock.h"
 #include <cstring>
 #include <deque>
+#include <unordered_map>
 #include <utility>
 
 using namespace mock;
@@ -25,7 +26,7 @@ std::recursive_mutex &mock::getMutex() {
 }
 
 /// By the address of the name, which is quick.
-static std::map<const char *, size_t> counts;
+static std::unordered_map<const char *, size_t> counts;
 void mock::count(const char *what) { ++counts[what]; }
 void mock::tick() { ++now; }
 
