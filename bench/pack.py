@@ -56,7 +56,7 @@ def main() -> None:
     copy_package(Path(laneflow.__file__).parent, args.folder, "bin", "*.a" if args.rehearse else "lib")
     (args.folder / "__main__.py").write_text("from race.main import main\n\nmain()\n")
     with ThreadPoolExecutor() as pool:
-        rows = list(pool.map(lambda each: compile_plans(*each, args), sources))
+        rows = list(pool.map(lambda each: compile_plans(each[0], each[1], args), sources))
     manifest.save(rows, args.folder)
     size = sum(path.stat().st_size for path in args.folder.rglob("*"))
     print(f"Packed {len(rows)} rows in {size / 2**20:.0f} MiB. Run it with "

@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, cast
 from typing import Literal, Optional
 
 BYTES = {"f8E4M3FN": 1, "i8": 1, "f16": 2, "bf16": 2, "f32": 4, "i64": 8}
@@ -42,5 +43,7 @@ def save(rows: list[Row], folder: Path) -> None:
 
 
 def load(folder: Path) -> list[Row]:
-    return [Row(**{**row, "arrays": [Array(**array) for array in row["arrays"]]})
-            for row in json.loads((folder / "rows.json").read_text())]
+    rows = [Row(**fields) for fields in json.loads((folder / "rows.json").read_text())]
+    for row in rows:
+        row.arrays = [Array(**cast(dict[str, Any], fields)) for fields in row.arrays]
+    return rows

@@ -30,7 +30,7 @@ def compile(source: Source, target: str | None = None, *, device: str | None = N
         return load(_cache.fetch(parts, lambda path: run("compile", given, [*flags, *arguments, f"-o={path}"])))
 
 
-def plans(source: Source, target: str | None = None, **options: Option) -> list[dict[str, str]]:
+def plans(source: Source, target: str | None = None, **options: Option) -> list[dict[str, Any]]:
     """The further options of each plan that tuning would time. The first has none."""
     lines = run("plans", read(source), spell({"target": target, **options})).splitlines()
     settings = [[flag.removeprefix("--").split("=") for flag in line.split()] for line in lines]

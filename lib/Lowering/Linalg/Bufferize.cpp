@@ -115,7 +115,8 @@ static bool hasTensors(func::FuncOp function) {
              .wasInterrupted();
 }
 
-/// The functions that no chain of calls, in either direction, joins to a tensor.
+/// The functions that no chain of calls, in either direction, joins to a
+/// tensor.
 static SmallVector<func::FuncOp> findApartFromTensors(ModuleOp module) {
   llvm::EquivalenceClasses<Attribute> chains;
   auto functions = module.getOps<func::FuncOp>();

@@ -132,9 +132,8 @@ namespace {
 struct ExposeLoopsPass : laneflow::impl::ExposeLoopsBase<ExposeLoopsPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
     addBufferizationDialects(registry);
-    registry
-        .insert<affine::AffineDialect, cf::ControlFlowDialect,
- scf::SCFDialect>();
+    registry.insert<affine::AffineDialect, cf::ControlFlowDialect,
+                    scf::SCFDialect>();
   }
 
   void runOnOperation() override {
