@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 import laneflow
 from race import manifest
@@ -20,12 +21,18 @@ from race.networks import list_networks
 TARGET = "sm_90a"
 
 
+def vary(plans: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each option once, before any has a second value."""
+    return sorted(plans, key=lambda plan: [each for each in plans if each.keys() == plan.keys()].index(plan))
+
+
 def compile_plans(row: Row, source: str, args: argparse.Namespace) -> Row:
     try:
-        for plan in laneflow.plans(source, TARGET)[:args.plans]:
-            row.plans.append(f"libraries/{row.name}.{len(row.plans) + 1}.so")
+        for number, plan in enumerate(vary(laneflow.plans(source, TARGET))[:args.plans], 1):
+            path = f"libraries/{row.name}.{number}.so"
+            row.plans[path] = " ".join(f"{name}={value}" for name, value in plan.items()) or "default"
             module = laneflow.compile(source, TARGET, device="sim" if args.rehearse else None, **plan)
-            laneflow.save(module, args.folder / row.plans[-1])
+            laneflow.save(module, args.folder / path)
     except laneflow.Error as error:
         row.refusal = str(error).splitlines()[0]
         print(f"{row.name}: {error}", file=sys.stderr)
@@ -40,7 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new one")
     parser.add_argument("rows", nargs="*", default=["*"], help="names, or patterns such as 'gemm_*'")
-    parser.add_argument("--plans", type=int, default=4, help="how many candidates of each row to carry")
+    parser.add_argument("--plans", type=int, default=5, help="how many candidates of each row to carry")
     parser.add_argument("--rehearse", action="store_true", help="at small sizes, for the simulator")
     args = parser.parse_args()
     side = 128 if args.rehearse else 8192

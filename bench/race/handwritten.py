@@ -19,7 +19,7 @@ def list_memory_bound(side: int) -> Iterator[tuple[Row, str]]:
         order = name == "add_col_major"
         arrays = [Array(shape, "f32", is_column_major=order), Array(shape, "f32", is_column_major=order),
                   Array(result, "f32", "output", is_column_major=order)]
-        text = (Path(__file__).parents[1] / f"gpu/kernels/{name}.mlir").read_text()
+        text = (Path(__file__).parents[1] / ("race" if name == "sum" else "gpu/kernels") / f"{name}.mlir").read_text()
         yield (Row(name, formula, arrays, bytes=matrices * arrays[0].bytes),
                text.replace("SIDE", str(side)).replace("AREA", str(side * side)))
 

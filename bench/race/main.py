@@ -19,6 +19,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("-o", "--output", type=Path, default=Path("race.md"), help="rewritten after each row")
     parser.add_argument("--seconds", type=int, default=120, help="for one contender in one row")
     parser.add_argument("--backend", default="inductor", help="of torch.compile")
+    parser.add_argument("--sanitizer-seconds", type=int, default=180, help="for all rows together")
     parser.add_argument("--no-sanitizer", action="store_true")
     return parser.parse_args()
 
@@ -60,9 +61,10 @@ def main() -> None:
 
     for result in results:
         check(result, worker)
+        print(result.row.name, result.failures.get("Laneflow", "is right"), file=sys.stderr)
     if not args.no_sanitizer:
         right = {result.row.name: result for result in results if not result.failures}
-        remark, faults = sanitize(FOLDER, list(right), args.seconds)
+        remark, faults = sanitize(FOLDER, list(right), args.sanitizer_seconds)
         remarks.append(remark)
         for name, fault in faults.items():
             right[name].failures["Laneflow"] = f"compute-sanitizer: {fault}"

@@ -4,8 +4,7 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, cast
-from typing import Literal, Optional
+from typing import Any, Literal, Optional, cast
 
 BYTES = {"f8E4M3FN": 1, "i8": 1, "f16": 2, "bf16": 2, "f32": 4, "i64": 8}
 
@@ -34,7 +33,8 @@ class Row:
     arrays: list[Array]
     flops: float = 0
     bytes: int = 0
-    plans: list[str] = field(default_factory=list)
+    # The library of each plan, and the options that it differs in.
+    plans: dict[str, str] = field(default_factory=dict)
     refusal: Optional[str] = None
 
 

@@ -40,7 +40,7 @@ def list_cells(result: Result, bandwidth: float) -> list[str]:
     if not ours:
         return [row.name, "fails", "", "", *map(show, RIVALS), ""]
     rate = f"{row.flops / ours / 1e12:.0f} TFLOP/s" if row.flops else f"{row.bytes / ours / bandwidth:.0%} of copy"
-    return [row.name, show("Laneflow"), f"{result.plan + 1} of {len(row.plans)}", rate, *map(show, RIVALS),
+    return [row.name, show("Laneflow"), list(row.plans.values())[result.plan], rate, *map(show, RIVALS),
             ", ".join(list_misses(result, bandwidth))]
 
 

@@ -2,7 +2,9 @@
 
 #include "Cuda.h"
 #include <deque>
+#include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -101,14 +103,29 @@ public:
       return allocate(bytes);
     run(LANEFLOW_CU(cuMemAllocFromPoolAsync), &memory, bytes, pool,
         getStream());
+    if (memory && isCapturing()) {
+      std::lock_guard lock(mutex);
+      ofGraphs.insert(memory);
+    }
     return memory;
   }
 
+  /// CUDA Driver API, cuMemFreeAsync: a capture may free only its graph's
+  /// memory. Any other waits for the stream's next call after the capture.
   void releaseInOrder(void *memory) override {
     if (!pool)
-      release(memory);
-    else if (!run(LANEFLOW_CU(cuMemFreeAsync), memory, getStream()))
-      abandon(memory);
+      return release(memory);
+    bool mustBeOfGraph = isCapturing();
+    std::unique_lock lock(mutex);
+    if (ofGraphs.erase(memory) == 0 && mustBeOfGraph)
+      return postponed[getStream()].push_back(memory);
+    auto earlier =
+        mustBeOfGraph ? Postponed::node_type() : postponed.extract(getStream());
+    lock.unlock();
+    freeInOrder(memory);
+    if (earlier)
+      for (void *each : earlier.mapped())
+        freeInOrder(each);
   }
 
   void copy(void *to, const void *from, size_t bytes) override {
@@ -142,6 +159,9 @@ public:
     std::lock_guard lock(mutex);
     if (isAlive())
       inContext([&] {
+        for (const auto &[stream, some] : postponed)
+          for (void *memory : some)
+            abandon(memory);
         attempt(LANEFLOW_CU(cuCtxSynchronize));
         for (void *module : modules)
           attempt(LANEFLOW_CU(cuModuleUnload), module);
@@ -150,6 +170,7 @@ public:
     if (pool)
       attempt(LANEFLOW_CU(cuMemPoolDestroy), std::exchange(pool, nullptr));
     hasOpenedPool = false;
+    postponed.clear();
     modules.clear();
     kernels.clear();
   }
@@ -251,6 +272,11 @@ private:
                                         pool, kReleaseThreshold, &threshold);
   }
 
+  void freeInOrder(void *memory) {
+    if (!run(LANEFLOW_CU(cuMemFreeAsync), memory, getStream()))
+      abandon(memory);
+  }
+
   /// A call that frees may report the error of earlier work instead, or have a
   /// stream that is gone.
   void abandon(void *memory) {
@@ -319,6 +345,10 @@ private:
 
   std::mutex mutex;
   void *pool = nullptr;
+  std::set<void *> ofGraphs;
+  /// By their stream.
+  using Postponed = std::map<void *, std::vector<void *>>;
+  Postponed postponed;
   std::vector<void *> modules;
   std::deque<Kernel> kernels;
   std::vector<std::pair<void *, void *>> events;

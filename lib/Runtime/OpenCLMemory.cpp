@@ -41,11 +41,13 @@ private:
   cl_context context;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a declarator.
 /// A member with an extension's function, which only the platform can name.
 #define LANEFLOW_EXTENSION(member, name)                                       \
   DriverFunction<std::remove_pointer_t<name##_fn>> member {                    \
     #name, reinterpret_cast<name##_fn>(findExtension(#name))                   \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 class UnifiedMemory : public Memory {
 public:

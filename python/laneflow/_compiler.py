@@ -19,12 +19,12 @@ def compile(source: Source, target: str | None = None, *, device: str | None = N
     With `device="sim"` it runs on the simulator. `tune` times each of the `plans` on the device, and takes the
     fastest. It uses seeded arguments, or `examples`.
     """
-    if examples and not tune:
-        raise Error("only tuning uses examples; pass tune=True, or leave them out")
     given = read(source)
     flags = spell({"target": target, "device": device, "tune": tune or None, **options})
     with tempfile.TemporaryDirectory() as folder:
         arguments = write_arguments(examples, folder)
+        if arguments and not tune:
+            raise Error("only tuning uses examples; pass tune=True, or leave them out")
         parts = [given.contents, *(os.fsencode(each.replace(folder, "")) for each in [given.name, *flags, *arguments]),
                  *(each.read_bytes() for each in sorted(Path(folder).iterdir()))]
         return load(_cache.fetch(parts, lambda path: run("compile", given, [*flags, *arguments, f"-o={path}"])))

@@ -38,14 +38,28 @@ def read(source: Source) -> Input:
 
 
 def spell(options: Mapping[str, Option]) -> list[str]:
-    def show(value: Option) -> str:
+    def show(name: str, value: Option) -> str:
+        if isinstance(value, bool) and name in ("clusters", "producer_warp"):
+            return "on" if value else "off"
         return ",".join(map(str, value)) if isinstance(value, Sequence) and not isinstance(value, str) else str(value)
 
-    return [f"--{name.replace('_', '-')}={show(value)}" for name, value in sorted(options.items()) if value is not None]
+    return [f"--{name.replace('_', '-')}={show(name, value)}"
+            for name, value in sorted(options.items()) if value is not None]
+
+
+def widen(array: Any) -> Any:
+    """The floats that NumPy lacks travel as float32."""
+    is_lacking = any(name in str(getattr(array, "dtype", "")) for name in ("bfloat", "float8"))
+    if hasattr(array, "detach"):
+        array = array.detach().cpu()
+        return array.float() if is_lacking else array
+    return array.astype("float32") if is_lacking else array
 
 
 def write_arguments(arguments: Sequence[Any], folder: str) -> list[str]:
     """The flags that pass numbers, and arrays which NumPy can read."""
+    if not isinstance(arguments, Sequence):
+        raise Error("the arguments must be a tuple or a list, also if there is only one")
     flags = []
     for position, argument in enumerate(arguments):
         if isinstance(argument, (int, float)):
@@ -53,7 +67,7 @@ def write_arguments(arguments: Sequence[Any], folder: str) -> list[str]:
             continue
         import numpy
         try:
-            numpy.save(path := f"{folder}/{position}.npy", argument, allow_pickle=False)
+            numpy.save(path := f"{folder}/{position}.npy", widen(argument), allow_pickle=False)
         except (TypeError, ValueError, RuntimeError) as error:
             raise Error(f"argument {position} is no array that NumPy can read: {error}") from None
         flags.append(f"--arg={path}")

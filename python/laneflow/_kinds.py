@@ -5,11 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ._native import Array
+from ._native import Array, Error
 
 
 def wrap_by_standard(result: Array, like: Any) -> Any:
     return like.__array_namespace__().from_dlpack(result) if hasattr(like, "__array_namespace__") else result
+
+
+def wrap_for_jax(result: Array, like: Any) -> Any:
+    wrapped = wrap_by_standard(result, like)
+    if str(wrapped.dtype) != result.dtype:
+        raise Error(f"a result holds {result.dtype}, which JAX would cut to {wrapped.dtype}; set jax_enable_x64")
+    return wrapped
 
 
 @dataclass
@@ -22,6 +29,8 @@ class Kind:
     get_stream: Callable[[Any], Any] | None = None
     # Each says whether an array's values differ from its memory, by an op that is still to be done.
     laziness_tests: tuple[Callable[[Any], bool], ...] = ()
+    # Tells the library that an array is about to be written.
+    note_write: Callable[[Any], None] | None = None
     is_immutable: bool = False
     # Whether the library may reuse an array's memory at once, on a stream that it does not name.
     must_wait: bool = False
@@ -43,10 +52,11 @@ def find(array_type: type) -> Kind:
                     lambda array: array.detach().resolve_neg().resolve_conj().contiguous(),
                     None if hasattr(array_type, "__dlpack_c_exchange_api__")
                     else lambda array: torch.cuda.current_stream(array.device) if array.is_cuda else 0,
-                    (torch.Tensor.is_neg, torch.Tensor.is_conj))
+                    (torch.Tensor.is_neg, torch.Tensor.is_conj), torch.autograd.graph.increment_version)
     if "cupy" in libraries:
         cupy = sys.modules["cupy"]
         return Kind(lambda result, _: cupy.from_dlpack(result), cupy.ascontiguousarray,
                     lambda array: cupy.cuda.get_current_stream(array.device.id))
-    is_jax = not libraries.isdisjoint({"jax", "jaxlib"})
-    return Kind(is_immutable=is_jax, must_wait=is_jax)
+    if not libraries.isdisjoint({"jax", "jaxlib"}):
+        return Kind(wrap_for_jax, is_immutable=True, must_wait=True)
+    return Kind()

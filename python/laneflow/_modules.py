@@ -2,8 +2,8 @@
 
 import ctypes
 import json
+import mmap
 import os
-import shutil
 import struct
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def bind(library: Library, number: int, function: dict[str, Any], device: str) -
 class Module:
     """A compiled library. Its attributes are its functions."""
 
-    __slots__ = ("__dict__", "__weakref__", "_library", "_path", "_place")
+    __slots__ = ("__dict__", "__weakref__", "_library", "_bytes", "_place")
 
     def __init__(self, library: Library, path: Path) -> None:
         interface = json.loads(library.interface)
@@ -55,7 +55,10 @@ class Module:
                 ctypes.CDLL(str(HOME / "lib/libLaneflowSimulator.so"))
             except OSError as error:
                 raise Error(f"it is for the simulator, which does not start ({error}); {MLIR_REMEDY}") from None
-        self._library, self._path, self._place = library, path, f"{interface['target']} on {interface['device']}"
+        # Mapped, so that it can be saved after its file is gone.
+        with path.open("rb") as file:
+            self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._library, self._place = library, f"{interface['target']} on {interface['device']}"
         for number, function in enumerate(interface["functions"]):
             self.__dict__[function["name"]] = bind(library, number, function, interface["device"])
 
@@ -102,7 +105,8 @@ def save(module: Module, path: str | os.PathLike[str]) -> None:
     # Writing into a file that is loaded would crash whoever has loaded it.
     draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.part"
     try:
-        os.replace(shutil.copyfile(module._path, draft), path)
+        Path(draft).write_bytes(module._bytes)
+        os.replace(draft, path)
     except OSError as error:
         Path(draft).unlink(missing_ok=True)
         raise Error(f"cannot save to {os.fspath(path)!r}: {error}") from None

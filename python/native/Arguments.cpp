@@ -31,6 +31,7 @@ Kind &Kind::of(py::handle array) {
   Kind kind{given.attr("wrap"),
             given.attr("densify"),
             given.attr("get_stream"),
+            given.attr("note_write"),
             given.attr("laziness_tests"),
             given.attr("is_immutable").cast<bool>(),
             given.attr("must_wait").cast<bool>(),

@@ -17,7 +17,7 @@ struct Kind {
   static Kind &of(py::handle array);
   bool isLazy(py::handle array) const;
 
-  py::object wrap, densify, getStream;
+  py::object wrap, densify, getStream, noteWrite;
   py::tuple lazinessTests;
   bool isImmutable, mustWait;
 

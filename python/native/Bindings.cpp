@@ -1,6 +1,7 @@
 //===- Bindings.cpp - The module laneflow._native -------------------------===//
 
 #include "Function.h"
+#include "Unlocked.h"
 #include <pybind11/stl.h>
 
 using namespace laneflow;
@@ -65,7 +66,7 @@ PYBIND11_MODULE(_native, module) {
             self.trimPool();
             scope.check();
           },
-          py::call_guard<py::gil_scoped_release>());
+          py::call_guard<Unlocked>());
   py::class_<Slot>(module, "Slot").def(py::init(&makeSlot));
   py::class_<Function>(module, "Function")
       .def(py::init(&makeFunction))

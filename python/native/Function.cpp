@@ -2,6 +2,7 @@
 
 #include "Function.h"
 #include "Numbers.h"
+#include "Unlocked.h"
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -86,7 +87,7 @@ void Call::checkArray(const Slot &slot, const Argument &array) const {
     throw Error(slot.label + " " + cause);
   };
   if (array.device.type != Device::kCpu &&
-      !(array.device.type == Device::kCuda && function.takesCuda))
+      (array.device.type != Device::kCuda || !function.takesCuda))
     refuse("is on " + getName(array.device) +
            ", which this module does not run on; move it to the CPU" +
            (function.takesCuda ? " or to CUDA" : ""));
@@ -134,6 +135,8 @@ void Call::admitArray(const Slot &slot, py::handle given, Value &value) {
   }
   checkArray(slot, array);
   mustWait |= kind.mustWait;
+  if (slot.isWritten && !kind.noteWrite.is_none())
+    kind.noteWrite(given);
   // A tensor has no layout, so a copy serves as well.
   if (slot.form == Form::Tensor && !slot.isWritten && !array.isDense() &&
       !kind.densify.is_none())
@@ -284,7 +287,7 @@ py::object Call::run() {
                             stream, streamOwner);
   Library::Scope scope(library, stream, &allocator);
   try {
-    py::gil_scoped_release unlocked;
+    Unlocked unlocked;
     function.entry(packed.data());
     if (mustWait && device.type == Device::kCuda)
       library.synchronize(lead->getData());

@@ -1,6 +1,7 @@
 //===- Results.cpp - The arrays that calls return -------------------------===//
 
 #include "Results.h"
+#include "Unlocked.h"
 #include <algorithm>
 #include <cstdlib>
 #include <pybind11/stl.h>
@@ -65,7 +66,7 @@ py::object Array::exportCapsule(const py::object &consumer,
       consumer.is_none() ? kLegacyDefault : consumer.cast<intptr_t>();
   if (library && theirs != kNoWait &&
       theirs != std::max(reinterpret_cast<intptr_t>(stream), kLegacyDefault)) {
-    py::gil_scoped_release unlocked;
+    Unlocked unlocked;
     Library::Scope scope(*library, stream);
     library->synchronize(data);
     scope.check();

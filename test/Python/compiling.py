@@ -74,6 +74,17 @@ class Compiling(unittest.TestCase):
         self.assertEqual([each.wait() for each in processes], [42] * 4)
         self.assertEqual(len(self.list_entries()), 1)
 
+    def test_a_module_outlasts_the_cache(self):
+        module = laneflow.compile(CONSTANT.format(7), "sm_90a", clusters=True, producer_warp=False)
+        self.list_entries()[0].unlink()
+        laneflow.save(module, self.folder / "saved.so")
+        self.assertEqual(laneflow.load(self.folder / "saved.so").get(), 7)
+
+    def test_python_ends_while_a_daemon_calls(self):
+        script = ("import laneflow, sys, threading, time; get = laneflow.compile(sys.argv[1], 'pvc').get\n"
+                  "threading.Thread(target=lambda: all(iter(get, 0)), daemon=True).start(); time.sleep(0.1)")
+        subprocess.run([sys.executable, "-c", script, CONSTANT.format(7)], check=True)
+
     def test_a_cache_that_cannot_be_written(self):
         (self.folder / "the cache").touch()
         with self.assertRaisesRegex(laneflow.Error, "set LANEFLOW_CACHE"):

@@ -76,6 +76,25 @@ class Frameworks(unittest.TestCase):
         with self.assertRaisesRegex(laneflow.Error, r"\(%x\) of @clear is read-only"):
             forms.clear(jnp.ones((4, 8), jnp.int32))
 
+    def test_jax_does_not_cut_results(self):
+        argmax = laneflow.compile(ROOT / "test/Inputs/models/argmax.mlir", "sm_80", device="sim")
+        with self.assertRaisesRegex(laneflow.Error, "holds int64, .* jax_enable_x64"):
+            argmax.main(jnp.ones((16, 2048)))
+
+    def test_autograd_sees_a_write(self):
+        weight, y = torch.ones(2, 2, requires_grad=True), torch.ones(2, 2)
+        loss = (weight * y).sum()
+        forms.scale(3, torch.ones(2, 2), y)
+        with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
+            loss.backward()
+        with torch.inference_mode():
+            forms.scale(3, y, torch.ones(2, 2))
+
+    def test_check_takes_what_calls_take(self):
+        square = "func.func @f(%x: {0}) -> {0} {{ %y = arith.mulf %x, %x : {0} return %y : {0} }}"
+        for x in (torch.nn.Parameter(torch.ones(8, dtype=torch.bfloat16)), jnp.ones(8, jnp.bfloat16)):
+            self.assertTrue(laneflow.check(square.format("tensor<8xbf16>"), "sm_80", arguments=[x])["match"])
+
     def test_any_other_library(self):
         x = np.arange(8, dtype="f")
         less, least = forms.compare(Foreign(x), Foreign(x[::-1].copy()))

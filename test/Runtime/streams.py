@@ -147,6 +147,17 @@ class Streams(Test):
         cuda.cuGraphDestroy(graph)
         self.assertEqual(cuda.mockCountAllocations(), before)
 
+    def test_a_result_freed_in_a_capture_outlasts_it(self):
+        x, earlier = upload(square()), room()
+        self.model.use(self.stream)
+        self.assertIsNone(self.run_model(x))
+        before = cuda.mockCountAllocations()
+        self.assertIsNone(self.model.call("model", earlier, x))
+        self.capture(lambda: self.model.code.mgpuMemFree(ctypes.c_void_p(earlier[0]), None))
+        self.assertEqual(cuda.mockCountAllocations(), before + 1)
+        self.assertIsNone(self.run_model(x))
+        self.assertEqual(cuda.mockCountAllocations(), before)
+
     def test_a_call_that_must_wait_leaves_the_capture_whole(self):
         x = upload(square())
         self.model.use(self.stream)

@@ -117,14 +117,14 @@ void HeaderWriter::declare(const Interface::Function &function) {
                             ? ""
                             : " (" + each.name + ")",
                 type = spell(each, name + known);
-    parameters.push_back(isa<BaseMemRefType>(each.type)
-                             ? "const " + type + " *" + name
-                             : type + " " + name);
+    parameters.push_back(llvm::formatv(
+        isa<BaseMemRefType>(each.type) ? "const {0} *{1}" : "{0} {1}", type,
+        name));
   }
   for (auto [number, each] : llvm::enumerate(function.results)) {
     std::string name = "result" + llvm::utostr(number);
     returned = spell(each, name);
-    fields += "  " + returned + " " + name + ";\n";
+    fields += llvm::formatv("  {0} {1};\n", returned, name);
   }
   if (lacking) {
     os << "// It is not declared, as C has no type for "

@@ -12,6 +12,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/WithColor.h"
 #include "llvm/Support/raw_sha1_ostream.h"
 
 using namespace mlir;
@@ -219,9 +220,14 @@ FailureOr<LoweringOptions> driver::tune(ModuleOp module, CallOptions options,
   FailureOr<Variant> winner = race(module, options, plans);
   if (failed(winner))
     return failure();
-  (void)llvm::sys::fs::create_directories(llvm::sys::path::parent_path(path));
-  if (failed(writeFiles(OutputFile{
-          path, [&](raw_ostream &os) { os << winner->flags << "\n"; }})))
-    return fail("set LANEFLOW_CACHE to a folder that can be written");
+  auto write = [&](raw_ostream &os) {
+    os << winner->flags << "\n";
+    return llvm::Error::success();
+  };
+  if (llvm::sys::fs::create_directories(llvm::sys::path::parent_path(path)) ||
+      llvm::errorToBool(llvm::writeToOutput(path, write)))
+    llvm::WithColor::warning(llvm::errs(), "laneflow")
+        << "cannot keep the plan in '" << path
+        << "'; set LANEFLOW_CACHE to a folder that can be written\n";
   return choose(*winner, "the best plan");
 }

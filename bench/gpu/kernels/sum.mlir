@@ -14,7 +14,7 @@ func.func @run(%a: !a, %b: !a, %o: !o) {
       scf.reduce.return %s : f32
     }
   }
-  // A loop of one trip, so that the result stays on the device.
+  // A loop of one trip, so that the host does not fetch all of o.
   scf.parallel (%i) = (%c0) to (%c1) step (%c1) {
     memref.store %sum, %o[%i] : !o
   }

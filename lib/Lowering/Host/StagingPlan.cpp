@@ -130,8 +130,8 @@ void Planner::markResults() {
       functions.insert(callee);
     }
   };
-  for (size_t next = 0; next < functions.size(); ++next)
-    for (auto exit : functions[next]->getRegion(0).getOps<func::ReturnOp>())
+  for (size_t done = 0; done < functions.size();)
+    for (auto exit : functions[done++]->getRegion(0).getOps<func::ReturnOp>())
       for (Value result : exit.getOperands())
         if (isMemory(result.getType()))
           llvm::for_each(buffers.getBuffers(result), mark);
