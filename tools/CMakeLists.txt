@@ -11,9 +11,9 @@ target_link_libraries(LaneflowSimulator PRIVATE LaneflowExecution LaneflowWarnin
 target_link_options(LaneflowSimulator PRIVATE LINKER:-Bsymbolic-functions)
 
 laneflow_executable(laneflow
-  laneflow/Compile.cpp laneflow/Execute.cpp laneflow/Explain.cpp laneflow/Header.cpp
-  laneflow/Input.cpp laneflow/Interface.cpp laneflow/Library.cpp laneflow/Main.cpp
-  laneflow/Output.cpp laneflow/Tune.cpp laneflow/Watchdog.cpp
+  laneflow/CheckReport.cpp laneflow/Compile.cpp laneflow/Execute.cpp laneflow/Explain.cpp
+  laneflow/Header.cpp laneflow/Input.cpp laneflow/Interface.cpp laneflow/Library.cpp
+  laneflow/Main.cpp laneflow/Output.cpp laneflow/Tune.cpp laneflow/Watchdog.cpp
   LINKS LaneflowExecution LaneflowReport)
 
 # A generated header repeats this one, so that it needs no other.

@@ -5,6 +5,7 @@
 #include "HostOnly.h"
 #include "RowGroups.h"
 #include "laneflow/LoopMapping/Reassociation.h"
+#include "laneflow/Rewrite/Banks.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
@@ -39,6 +40,12 @@ void loops::planMapping(scf::ParallelOp loop, ArrayRef<Processor> processors,
   explainKept(loop, processors, why, job);
 }
 
+void loops::markLaunch(Operation *root, size_t first, Job &job) {
+  for (Plan::Reason &reason : llvm::drop_begin(job.plan.reasons, first))
+    if (reason.op == root && reason.topic == "nest")
+      reason.details["kernel"] = nullptr;
+}
+
 /// Whether the user mapped `op` or a loop inside it to such a processor.
 static bool mapsTo(Operation *op, bool (*isKind)(Processor)) {
   return op
@@ -57,19 +64,22 @@ struct Choice {
   Geometry geometry;
   /// The sectors of the next best geometry, if there is one.
   std::optional<Cost> runnerUp;
+  /// Whether the lanes of a warp go by the loops inside, and not by this band.
+  bool isAroundLanes = false;
 };
 
 class NestPlanner {
 public:
   NestPlanner(const StrideAnalysis &analysis, const Chip &chip,
-              bool reassociate, Job &job)
-      : analysis(analysis), chip(chip), reassociate(reassociate), job(job),
+              const MapLoopsOptions &options, Job &job)
+      : analysis(analysis), chip(chip), options(options), job(job),
         frequency(job.graph.getCallGraph(), job.graph.getUnits()) {}
 
   void plan(scf::ParallelOp root);
 
 private:
-  Choice choose(Band band, bool isFlat);
+  void planLaunch(scf::ParallelOp root, bool isWritten);
+  Choice choose(Band band, bool isFlat, bool takesSecond = false);
   void collectInner(Operation *scope, SmallVectorImpl<Choice> &inner);
   void addReductions(const Choice &outer, SmallVectorImpl<Choice> &inner);
   bool prefersLayers(const Choice &outer, ArrayRef<Choice> inner);
@@ -85,13 +95,15 @@ private:
 
   const StrideAnalysis &analysis;
   const Chip &chip;
-  bool reassociate;
+  const MapLoopsOptions &options;
   Job &job;
   Frequency frequency;
+  /// The sectors per request of the band that had the lanes last.
+  double estimate = 0;
 };
 } // namespace
 
-Choice NestPlanner::choose(Band band, bool isFlat) {
+Choice NestPlanner::choose(Band band, bool isFlat, bool takesSecond) {
   SmallVector<Geometry> geometries = proposeGeometries(band, chip, isFlat);
   // Among geometries with equal sectors, one with vectors needs fewer requests.
   SmallVector<Cost> costs =
@@ -99,6 +111,8 @@ Choice NestPlanner::choose(Band band, bool isFlat) {
         return addCosts(scaleCost(geometry.sectors, 2),
                         geometry.vectorWidth == 1);
       });
+  if (takesSecond && costs.size() > 1)
+    *llvm::min_element(costs) = kMaxCost;
   CostGraph graph;
   graph.addVariable(costs);
   unsigned best = graph.solve().choices.front();
@@ -114,21 +128,32 @@ Choice NestPlanner::choose(Band band, bool isFlat) {
 void NestPlanner::explain(const Choice &choice, const Twine &decision) {
   if (!job.wantsReasons)
     return;
-  int64_t requests = 0;
+  const Geometry &geometry = choice.geometry;
+  int64_t accesses = 0;
   for (const Band::Access &access : choice.band.accesses)
-    requests += access.weight;
-  auto perRequest = [&](Cost sectors) {
-    return double(sectors) / double(std::max<int64_t>(requests, 1));
+    accesses += access.weight;
+  auto perAccess = [&](Cost sectors) {
+    return double(sectors) / double(std::max<int64_t>(accesses, 1));
   };
-  std::string text = llvm::formatv("{0}; {1:F1} sectors per request", decision,
-                                   perRequest(choice.geometry.sectors));
-  llvm::json::Object details{
-      {"sectors_per_request", perRequest(choice.geometry.sectors)},
-      {"shared_memory", !choice.geometry.staged.empty()}};
-  if (choice.runnerUp) {
+  std::string text = decision.str();
+  llvm::json::Object details{{"shared_memory", !geometry.staged.empty()}};
+  if (!choice.isAroundLanes) {
+    text += llvm::formatv("; {0:F1} sectors for 32 elements",
+                          perAccess(geometry.sectors));
+    estimate = perAccess(geometry.sectors) * double(geometry.vectorWidth);
+  }
+  details["sectors_per_request"] = estimate;
+  if (choice.runnerUp && !choice.isAroundLanes) {
     text += llvm::formatv(", against {0:F1} for the next best order",
-                          perRequest(*choice.runnerUp));
-    details["runner_up_sectors_per_request"] = perRequest(*choice.runnerUp);
+                          perAccess(*choice.runnerUp));
+    details["runner_up_sectors_per_request"] = perAccess(*choice.runnerUp);
+  }
+  if (!geometry.staged.empty()) {
+    constexpr int64_t kSide = Geometry::kStageSide;
+    Type element = geometry.staged.front()->getResult(0).getType();
+    Banks banks{kSide, kSide, element.getIntOrFloatBitWidth() / 8};
+    banks.pitch = Geometry::getStagePitch(element) * banks.elementBytes;
+    details["banks"] = banks;
   }
   job.plan.reasons.push_back(
       {"nest", choice.band.getRoot(), {}, "", text, std::move(details)});
@@ -250,7 +275,8 @@ void NestPlanner::collectInner(Operation *scope,
 void NestPlanner::addReductions(const Choice &outer,
                                 SmallVectorImpl<Choice> &inner) {
   for (auto loop : outer.band.getBody()->getOps<scf::ForOp>()) {
-    if (!isReassociable(loop, reassociate) || !getInnerLoops(loop).empty())
+    if (!isReassociable(loop, options.reassociate) ||
+        !getInnerLoops(loop).empty())
       continue;
     Choice choice = choose(Band(loop, analysis, frequency), /*isFlat=*/false);
     if (choice.band.getTrips().value_or(kMinThreads) >= kMinThreads)
@@ -336,6 +362,7 @@ static bool buffersFit(const Band &band, const Chip &chip) {
 
 void NestPlanner::plan(scf::ParallelOp root) {
   SmallVector<Processor, 4> written = getProcessors(root);
+  size_t firstReason = job.plan.reasons.size();
   bool isHostLoop =
       llvm::all_of(written,
                    [](Processor p) { return p == Processor::Sequential; }) &&
@@ -352,10 +379,15 @@ void NestPlanner::plan(scf::ParallelOp root) {
     return;
   }
   if (llvm::any_of(written, isThread) || root->hasAttr(kBlockSizeName))
-    return planSequential(root, "the loop around it has the threads");
+    planSequential(root, "the loop around it has the threads");
+  else
+    planLaunch(root, !written.empty());
+  markLaunch(root, firstReason, job);
+}
 
+void NestPlanner::planLaunch(scf::ParallelOp root, bool isWritten) {
   SmallVector<Choice, 1> inner;
-  if (!written.empty()) {
+  if (isWritten) {
     collectInner(root, inner);
     for (Choice &choice : inner)
       planThreads(std::move(choice));
@@ -371,8 +403,11 @@ void NestPlanner::plan(scf::ParallelOp root) {
   if (inner.empty() && !userHasThreads)
     addReductions(outer, inner);
 
-  if (!userHasThreads && (inner.empty() || !buffersFit(band, chip) ||
-                          !prefersLayers(outer, inner))) {
+  bool allowsLayers = !inner.empty() && buffersFit(band, chip);
+  if (!userHasThreads &&
+      (!allowsLayers || prefersLayers(outer, inner) == options.runnerUp)) {
+    if (options.runnerUp && !allowsLayers)
+      outer = choose(band, root.getNumResults() == 0, /*takesSecond=*/true);
     job.plan.attributes.truncate(attributes);
     job.plan.reasons.erase(job.plan.reasons.begin() + reasons,
                            job.plan.reasons.end());
@@ -392,18 +427,20 @@ void NestPlanner::plan(scf::ParallelOp root) {
         threads, choice.band.getRoot()->getNumResults() ? trips / 8 : trips);
     planThreads(std::move(choice));
   }
+  outer = choose(band, /*isFlat=*/false);
+  outer.isAroundLanes = true;
   if (finish)
-    return planGroups(choose(band, /*isFlat=*/false), finish);
+    return planGroups(std::move(outer), finish);
   threads = llvm::alignTo(std::min(threads, kMaxThreads), kMinThreads);
-  planFused(choose(band, /*isFlat=*/false), Processor::BlockX,
-            userHasThreads ? 0 : threads, "one block per iteration");
+  planFused(std::move(outer), Processor::BlockX, userHasThreads ? 0 : threads,
+            "one block per iteration");
 }
 
 void loops::planCoalescing(const StrideAnalysis &analysis,
                            ArrayRef<scf::ParallelOp> roots, const Chip &chip,
-                           bool reassociate, Job &job) {
+                           const MapLoopsOptions &options, Job &job) {
   Placement placement(job.graph.getCallGraph(), job.graph.getUnits());
-  NestPlanner planner(analysis, chip, reassociate, job);
+  NestPlanner planner(analysis, chip, options, job);
   for (scf::ParallelOp root : roots) {
     if (placement.isInsideKernel(root)) {
       explainKept(root, {}, "sequential: it already runs inside a kernel", job);

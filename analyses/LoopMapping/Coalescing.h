@@ -4,6 +4,7 @@
 #define LANEFLOW_ANALYSES_LOOPMAPPING_COALESCING_H
 
 #include "laneflow/LoopMapping/Mapping.h"
+#include "laneflow/LoopMapping/Passes.h"
 #include "laneflow/LoopMapping/StrideAnalysis.h"
 #include "laneflow/Rewrite/Inference.h"
 #include "laneflow/Target/Chip.h"
@@ -19,7 +20,10 @@ namespace mlir::laneflow::loops {
 /// warp touches the fewest sectors.
 void planCoalescing(const StrideAnalysis &analysis,
                     ArrayRef<scf::ParallelOp> roots, const Chip &chip,
-                    bool reassociate, Job &job);
+                    const MapLoopsOptions &options, Job &job);
+
+/// Notes that `root` becomes a launch, in its reason from number `first` on.
+void markLaunch(Operation *root, size_t first, Job &job);
 
 /// Plans a mapping that restructures nothing.
 void planMapping(scf::ParallelOp loop, ArrayRef<Processor> processors,

@@ -94,14 +94,12 @@ void FlatExpander::runIteration(const Point &point, const IRMapping &replaced) {
 
 void FlatExpander::buildStaged(const Point &origin) {
   constexpr int64_t kSide = Geometry::kStageSide;
-  // Rows that are one 4-byte bank longer put a column into all 32 banks (CUDA
-  // C++ Best Practices Guide, "Shared Memory in Matrix Multiplication").
   SmallVector<Value> tiles;
   for (Operation *load : geometry.staged) {
     Type element = load->getResult(0).getType();
-    int64_t padding = std::max(1U, 32 / element.getIntOrFloatBitWidth());
     tiles.push_back(memref::AllocaOp::create(
-        b, MemRefType::get({kSide, kSide + padding}, element)));
+        b,
+        MemRefType::get({kSide, Geometry::getStagePitch(element)}, element)));
   }
 
   // Thread x runs along `fast`, and each thread takes several rows.
@@ -216,8 +214,8 @@ void FlatExpander::runVector(Point point) {
         {b.constant(1)});
     llvm::Align alignment(width * access->bytes);
     if (isa<memref::LoadOp>(op)) {
-      Value loaded =
-          vector::LoadOp::create(b, type, run, b.value(0), false, alignment);
+      Value loaded = vector::LoadOp::create(b, op->getLoc(), type, run,
+                                            b.value(0), false, alignment);
       for (auto [number, lane] : llvm::enumerate(lanes))
         lane.map(op->getResult(0),
                  vector::ExtractOp::create(b, loaded, int64_t(number)));
@@ -227,7 +225,8 @@ void FlatExpander::runVector(Point point) {
       return lane.lookupOrDefault(op->getOperand(0));
     });
     Value stored = vector::FromElementsOp::create(b, type, values);
-    vector::StoreOp::create(b, stored, run, b.value(0), false, alignment);
+    vector::StoreOp::create(b, op->getLoc(), stored, run, b.value(0), false,
+                            alignment);
   }
 }
 

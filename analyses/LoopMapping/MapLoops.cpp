@@ -117,10 +117,13 @@ public:
                                Twine(StrideSet::kBudget) +
                                " ways, so its strides count as unknown");
     if (options.policy == Policy::Coalesce)
-      planCoalescing(*analysis, roots, chip, options.reassociate, job);
+      planCoalescing(*analysis, roots, chip, options, job);
     else
-      for (scf::ParallelOp root : roots)
+      for (scf::ParallelOp root : roots) {
+        size_t first = job.plan.reasons.size();
         planByPosition(root, options.policy, 0, job);
+        markLaunch(root, first, job);
+      }
     if (job.wantsReasons)
       explainStrides(*analysis, job);
     return success();
@@ -146,7 +149,7 @@ struct MapLoopsPass : laneflow::impl::MapLoopsBase<MapLoopsPass> {
                          [&](const InferenceOptions &how) {
                            return mapLoops(getOperation(),
                                            {policy, chip, reassociate, false,
-                                            false, allLoops},
+                                            false, allLoops, runnerUp},
                                            how);
                          })))
       signalPassFailure();

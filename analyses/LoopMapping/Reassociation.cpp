@@ -51,6 +51,7 @@ scf::ParallelOp loops::parallelizeReduction(RewriterBase &rewriter,
   auto parallel = scf::ParallelOp::create(
       rewriter, loop.getLoc(), loop.getLowerBound(), loop.getUpperBound(),
       loop.getStep(), loop.getInitArgs());
+  parallel.getInductionVars()[0].setLoc(loop.getInductionVar().getLoc());
   Operation *yield = loop.getBody()->getTerminator();
   rewriter.setInsertionPoint(yield);
   auto reduce = scf::ReduceOp::create(rewriter, loop.getLoc(), contributions);

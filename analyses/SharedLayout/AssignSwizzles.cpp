@@ -1,6 +1,7 @@
 //===- AssignSwizzles.cpp - The layout of shared buffers ------------------===//
 
 #include "laneflow/SharedLayout/AssignSwizzles.h"
+#include "laneflow/Rewrite/Banks.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -55,7 +56,29 @@ static void planValue(Value value, bool isBuffer, int64_t swizzle, Plan &plan) {
   }
 }
 
-static Plan::Reason explain(Value value, const Needs &needs, int64_t swizzle) {
+static StringRef getCause(const Needs &needs, int64_t swizzle, bool hasTma) {
+  if (needs.chosen)
+    return "the swizzle is written on it";
+  if (needs.has(Needs::kWgmma))
+    return "wgmma reads it, and upstream's descriptors have this swizzle";
+  if (!needs.has(Needs::kByColumn))
+    return "the lanes of a warp stay in one row, so a swizzle would spare no "
+           "bank conflict";
+  if (swizzle != 0)
+    return "the lanes of a warp take different rows, which would share banks "
+           "without a swizzle; this is the widest that its rows allow";
+  if (!hasTma)
+    return "the lanes of a warp take different rows, but only TMA swizzles a "
+           "copy, and this chip has none";
+  return needs.has(Needs::kLinear)
+             ? "the lanes of a warp take different rows, but one of its users "
+               "cannot be re-indexed"
+             : "the lanes of a warp take different rows, but no swizzle fits "
+               "their length and the accesses";
+}
+
+static Plan::Reason explain(Value value, const Needs &needs, int64_t swizzle,
+                            bool hasTma) {
   Plan::Reason reason{"buffer", getOwner(value), value};
   llvm::raw_string_ostream lattice(reason.lattice);
   needs.print(lattice);
@@ -64,6 +87,19 @@ static Plan::Reason explain(Value value, const Needs &needs, int64_t swizzle) {
       swizzle ? std::to_string(swizzle) + "b" : "none", getAlignment(swizzle));
   reason.details = llvm::json::Object{{"swizzle", swizzle},
                                       {"alignment", getAlignment(swizzle)}};
+  reason.notes.emplace_back(getCause(needs, swizzle, hasTma));
+  auto type = dyn_cast<MemRefType>(value.getType());
+  if (!type || type.getRank() == 0 || !type.hasStaticShape() ||
+      type.getNumElements() == 0 || !type.getLayout().isIdentity() ||
+      !type.getElementType().isIntOrFloat())
+    return reason;
+  int64_t columns = type.getShape().back();
+  Banks banks{type.getNumElements() / columns, columns,
+              llvm::divideCeil(type.getElementTypeBitWidth(), 8)};
+  if (swizzle != 0)
+    banks.swizzle[llvm::Log2_64(kLineBytes / kChunkBytes)] =
+        (swizzle / kChunkBytes - 1) * kLineBytes;
+  reason.details["banks"] = banks;
   return reason;
 }
 
@@ -92,7 +128,7 @@ public:
         continue;
       planValue(value, analysis->isBuffer(number), swizzle, job.plan);
       if (job.wantsReasons)
-        job.plan.reasons.push_back(explain(value, needs, swizzle));
+        job.plan.reasons.push_back(explain(value, needs, swizzle, chip.hasTma));
     }
     return success();
   }

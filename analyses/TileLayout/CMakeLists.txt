@@ -14,6 +14,7 @@ laneflow_library(TileLayout
   LayoutSelection.cpp
   MemoryRules.cpp
   Notation.cpp
+  OpReasons.cpp
   Recipes.cpp
   Rule.cpp
   Space.cpp
@@ -29,6 +30,7 @@ laneflow_library(TileLayout
   Xe/Annotations.cpp
   Xe/Attributes.cpp
   Xe/BlockAccess.cpp
+  Xe/Fit.cpp
   Xe/Forms.cpp
   Xe/Target.cpp
   LINKS LaneflowRewrite LaneflowSelection LaneflowTarget)

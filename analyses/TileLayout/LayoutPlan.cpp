@@ -194,8 +194,12 @@ LogicalResult Planner::run() {
     if (node.ports.empty())
       continue;
     annotate(node, selection.getLayouts(number), /*isCopy=*/false, job.plan);
-    if (auto reason = reasons ? reasons->explainProduct(number) : std::nullopt)
-      job.plan.reasons.push_back(std::move(*reason));
+    if (!reasons || node.isFree)
+      continue;
+    for (const auto &reason :
+         {reasons->explainProduct(number), reasons->explainAccess(number)})
+      if (reason)
+        job.plan.reasons.push_back(*reason);
   }
   for (const Junction &junction : graph.getJunctions())
     annotate(junction);

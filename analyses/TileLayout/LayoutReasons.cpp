@@ -1,7 +1,6 @@
 //===- LayoutReasons.cpp - Why each tile has its layout -------------------===//
 
 #include "LayoutReasons.h"
-#include "laneflow/TileLayout/Contraction.h"
 #include "laneflow/TileLayout/Conversion.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -48,6 +47,7 @@ static json::Value toJson(Layout layout) {
 LayoutReasons::LayoutReasons(const LayoutAnalysis &analysis,
                              LayoutSelection &selection)
     : analysis(analysis), selection(selection),
+      divisibility(analysis.getGraph()),
       origins(selection.getCostGraph().getNumVariables()),
       regrets(selection.getCostGraph().getRegrets()) {
   const FlowGraph &graph = analysis.getGraph();
@@ -203,57 +203,6 @@ Plan::Reason LayoutReasons::explainLayout(Value tile) const {
   return reason;
 }
 
-std::optional<Plan::Reason>
-LayoutReasons::explainProduct(unsigned nodeNumber) const {
-  const LayoutAnalysis::Node &node = analysis.getNodes()[nodeNumber];
-  auto op = dyn_cast<vector::ContractionOp>(node.op);
-  if (!op || !isTile(op.getType()))
-    return std::nullopt;
-  const Target &target = *node.workgroup->target;
-  Contraction contraction(op, target);
-  auto summarize = [&](const Config *config) {
-    return target.summarize(contraction, *node.workgroup, config->layouts);
-  };
-  const Config *chosen = selection.getConfig(nodeNumber), *rival = nullptr;
-  std::optional<ProductSummary> own = summarize(chosen);
-  if (!own)
-    return std::nullopt;
-  Cost total = selection.getSelection().cost, least = kMaxCost;
-  Plan::Reason reason{"product",
-                      op,
-                      {},
-                      "",
-                      own->instruction + " " + own->manner,
-                      json::Object{{"instruction", own->instruction},
-                                   {"cost", total},
-                                   {"runner_up", nullptr}}};
-  for (auto [config, regret] :
-       llvm::zip(node.configs, regrets[selection.getProducer(op)->variable]))
-    if (regret < least && summarize(config)->instruction != own->instruction)
-      std::tie(rival, least) = std::pair(config, regret);
-  if (!rival) {
-    reason.notes.push_back(own->obstacle.empty()
-                               ? "the written layouts allow nothing else"
-                               : own->obstacle);
-    return reason;
-  }
-  ProductSummary other = *summarize(rival);
-  reason.details["runner_up"] = json::Object{{"instruction", other.instruction},
-                                             {"cost", addCosts(total, least)}};
-  reason.notes.push_back(
-      llvm::formatv("total cost {0}, against {1} with {2} {3}", total,
-                    addCosts(total, least), other.instruction, other.manner));
-  for (const Config *config : {chosen, rival})
-    for (auto [number, port, layout] :
-         llvm::enumerate(node.ports, config->layouts))
-      if (layout.isShared() && !selection.findRecipe(port.value, layout))
-        reason.notes.push_back(llvm::formatv(
-            "for {0}, operand {1} is stored to shared memory from registers, "
-            "as it is no plain copy of memory in that order",
-            summarize(config)->instruction, number));
-  return reason;
-}
-
 /// The shared memory that the op which makes or stores a tile uses for it.
 std::optional<std::string>
 LayoutReasons::describeSharedTraffic(Value tile) const {
@@ -305,6 +254,7 @@ Plan::Reason LayoutReasons::explainSupply(Value tile, Layout to,
                     use.getOperandNumber(), describe(user), to.str()),
       json::Object{{"from", from.str()},
                    {"to", to.str()},
+                   {"from_dims", toJson(from)},
                    {"dims", toJson(to)},
                    {"subgroups", analysis.getWorkgroups().get(user).subgroups},
                    {"lanes", analysis.getWorkgroups().get(user).chip->warpSize},

@@ -3,8 +3,10 @@
 #ifndef LANEFLOW_ANALYSES_TILELAYOUT_LAYOUTREASONS_H
 #define LANEFLOW_ANALYSES_TILELAYOUT_LAYOUTREASONS_H
 
+#include "laneflow/Dataflow/Divisibility.h"
 #include "laneflow/Rewrite/Plan.h"
 #include "laneflow/TileLayout/LayoutSelection.h"
+#include "laneflow/TileLayout/Target.h"
 
 namespace mlir::laneflow::tile {
 
@@ -18,9 +20,11 @@ public:
   LayoutReasons(const LayoutAnalysis &analysis, LayoutSelection &selection);
 
   Plan::Reason explainLayout(Value tile) const;
-  /// Which instruction the op of a node runs on, if it is a contraction and the
-  /// chip has several.
+  /// Which instruction the op of a node runs on, if it is a product, and which
+  /// way it takes, if it is an access.
   std::optional<Plan::Reason> explainProduct(unsigned nodeNumber) const;
+  std::optional<Plan::Reason> explainAccess(unsigned nodeNumber) const;
+
   /// Why `use` gets the tile in another layout than it is made in, and how.
   Plan::Reason explainSupply(Value tile, Layout to, OpOperand &use) const;
 
@@ -37,6 +41,10 @@ private:
     SmallVector<Site, 2> producers, users;
   };
 
+  template <typename SummaryT>
+  std::optional<SummaryT>
+  summarize(std::optional<SummaryT> (Target::*how)(const Configured &) const,
+            const LayoutAnalysis::Node &node, const Config *config) const;
   void spread(SmallVector<Site> reached);
   std::optional<LayoutSelection::End> getDecider(Value tile) const;
   std::string describeAnchor(Site site) const;
@@ -46,6 +54,7 @@ private:
 
   const LayoutAnalysis &analysis;
   LayoutSelection &selection;
+  mutable Divisibility divisibility;
   std::vector<Origin> origins;
   std::vector<SmallVector<Cost, 4>> regrets;
 };

@@ -1,9 +1,11 @@
 //===- Target.cpp - What a vendor's chips add to layout assignment --------===//
 
 #include "laneflow/TileLayout/Target.h"
+#include "laneflow/TileLayout/Contraction.h"
 #include "laneflow/TileLayout/Conversion.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -51,4 +53,23 @@ SmallVector<Layout> Target::suggestLayouts(const Transfer &transfer, Layout,
 
 bool Target::accessesSharedMemory(Operation *op) const {
   return llvm::any_of(op->getOperandTypes(), isSharedMemory);
+}
+
+std::string tile::describeSums(Layout sums, StringRef subgroups) {
+  SmallVector<int32_t> counts, sizes;
+  for (const Dim &dim : sums.getDims()) {
+    counts.push_back(dim.subgroup.count);
+    sizes.push_back(dim.size / dim.subgroup.count);
+  }
+  return llvm::formatv("on {0:$[x]} {1} with {2:$[x]} sums each",
+                       llvm::iterator_range(counts), subgroups,
+                       llvm::iterator_range(sizes));
+}
+
+std::optional<ProductSummary>
+Target::summarizeProduct(const Configured &product) const {
+  auto op = dyn_cast<vector::ContractionOp>(product.op);
+  if (!op || !isTile(op.getType()))
+    return std::nullopt;
+  return summarize(Contraction(op, *this), product.workgroup, product.layouts);
 }

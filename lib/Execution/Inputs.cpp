@@ -10,8 +10,7 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// All dynamic dimensions get one size, so that shapes which must agree do.
-static int64_t chooseDynamicSize(FunctionType type, unsigned trial) {
+int64_t laneflow::chooseDynamicSize(FunctionType type, unsigned trial) {
   constexpr std::array<std::array<int64_t, 2>, 5> kSizesByRank = {
       {{1000, 333}, {72, 37}, {24, 13}, {16, 7}, {8, 3}}};
   size_t rank = 1;

@@ -30,6 +30,7 @@ laneflow_library(Lowering
   Linalg/KernelSet.cpp
   Linalg/Normalize.cpp
   Linalg/Reads.cpp
+  Linalg/Reasons.cpp
   Linalg/Rewrites.cpp
   Linalg/RowLoops.cpp
   Linalg/Schedule.cpp

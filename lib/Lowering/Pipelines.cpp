@@ -28,6 +28,7 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   pm.addPass(createExposeLoops());
   MapLoopsOptions mapping{options.policy, "", options.reassociate};
   mapping.allLoops = true;
+  mapping.runnerUp = options.mapsRunnerUp;
   pm.addPass(createMapLoops(mapping, options.findings));
   pm.addPass(createLoopsToLaunch());
   pm.addPass(createGpuLaunchSinkIndexComputationsPass());

@@ -1,9 +1,18 @@
-laneflow_library(Report Explanation.cpp Page.cpp SourceText.cpp LINKS LaneflowRewrite)
+laneflow_library(Report Explanation.cpp Nests.cpp Page.cpp SourceText.cpp Traffic.cpp Warp.cpp
+  LINKS LaneflowRewrite LaneflowTarget)
 
-# The page and its script become one string literal.
-file(READ Page.js script)
-file(READ Page.html page)
+# The page, its style and its modules become one string literal. Each module
+# stands after those that it imports.
+foreach(module dom figure tiles memory source search decisions costs main)
+  file(READ Page/${module}.js text)
+  string(REGEX REPLACE "\nimport [^\n]*" "" text "${text}")
+  string(REPLACE "\nexport " "\n" text "${text}")
+  string(APPEND script "${text}")
+endforeach()
+file(READ Page/style.css style)
+file(READ Page/page.html page)
 string(CONFIGURE "${page}" page @ONLY)
 file(CONFIGURE OUTPUT Page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Page.html Page.js)
+file(GLOB parts Page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
 target_include_directories(LaneflowReport PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

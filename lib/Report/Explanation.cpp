@@ -22,6 +22,11 @@ static Sizes getSizes(std::optional<ArrayRef<int32_t>> known) {
 Explanation::Explanation(ModuleOp module, Findings findings,
                          function_ref<void(Operation *, Launch &)> measure)
     : findings(std::move(findings)) {
+  for (Finding &finding : this->findings.entries) {
+    ++totals[finding.topic];
+    if (finding.topic == "dimension" && !finding.lattice.empty())
+      finding.notes.push_back("bytes per step: " + finding.lattice);
+  }
   DenseSet<Operation *> launched;
   auto add = [&](Operation *kernel, Launch launch) {
     if (kernel && measure)
@@ -61,9 +66,14 @@ void Explanation::useNamesOf(const SourceText &source) {
 void Explanation::narrow(StringRef value, std::optional<unsigned> line) {
   std::string name = ("%" + value.ltrim('%')).str();
   auto hasName = [&](const Finding &finding) {
-    return finding.subject == name ||
+    return finding.subject == name || finding.subject == value ||
            StringRef(finding.subject).starts_with(name + "#");
   };
+  if (!value.empty())
+    narrowing = "about " + value.str();
+  if (line)
+    narrowing +=
+        (value.empty() ? "on line " : " on line ") + std::to_string(*line);
   bool isKnown = llvm::any_of(findings.entries, hasName);
   llvm::erase_if(findings.entries, [&](const Finding &finding) {
     bool matches = value.empty() ||
@@ -106,8 +116,6 @@ void Explanation::print(raw_ostream &os) const {
     os << finding.subject << ": "
        << (finding.decision.empty() ? finding.lattice : finding.decision)
        << "\n";
-    if (finding.topic == "dimension" && !finding.lattice.empty())
-      os << "      bytes per step: " << finding.lattice << "\n";
     for (const std::string &note : finding.notes)
       os << "      " << note << "\n";
   }
@@ -115,12 +123,25 @@ void Explanation::print(raw_ostream &os) const {
     os << "\nA budget was reached, so a cheaper choice may exist.\n";
 }
 
+static std::string text(StringRef raw) {
+  return llvm::json::isUTF8(raw) ? raw.str() : llvm::json::fixUTF8(raw);
+}
+
+llvm::json::Object Explanation::toJson(const Finding &finding) {
+  llvm::json::Object entry = finding.details;
+  entry["function"] = text(finding.scope);
+  entry["line"] = getLine(finding);
+  entry["subject"] = text(finding.subject);
+  entry["decision"] = text(finding.decision);
+  if (!finding.notes.empty())
+    entry["notes"] = llvm::json::Array(llvm::map_range(finding.notes, text));
+  if (!finding.lattice.empty())
+    entry["lattice"] = text(finding.lattice);
+  return entry;
+}
+
 llvm::json::Object Explanation::toJson() const {
   using llvm::json::Array;
-  using llvm::json::fixUTF8;
-  auto text = [](StringRef raw) {
-    return llvm::json::isUTF8(raw) ? raw.str() : fixUTF8(raw);
-  };
   Array launchList;
   for (const Launch &launch : launches)
     launchList.push_back(
@@ -137,6 +158,7 @@ llvm::json::Object Explanation::toJson() const {
                             {"conversion", "conversions"},
                             {"repeat", "repeats"},
                             {"product", "products"},
+                            {"access", "accesses"},
                             {"fusion", "fusions"},
                             {"pipeline", "pipelines"},
                             {"nest", "nests"},
@@ -146,20 +168,9 @@ llvm::json::Object Explanation::toJson() const {
                             {"buffer", "buffers"},
                             {"budget", "budgets"}}) {
     Array list;
-    for (const Finding &finding : findings.entries) {
-      if (finding.topic != topic)
-        continue;
-      llvm::json::Object entry = finding.details;
-      entry["function"] = text(finding.scope);
-      entry["line"] = getLine(finding);
-      entry["subject"] = text(finding.subject);
-      entry["decision"] = text(finding.decision);
-      if (!finding.notes.empty())
-        entry["notes"] = Array(finding.notes);
-      if (!finding.lattice.empty())
-        entry["lattice"] = text(finding.lattice);
-      list.push_back(std::move(entry));
-    }
+    for (const Finding &finding : findings.entries)
+      if (finding.topic == topic)
+        list.push_back(toJson(finding));
     result[key] = std::move(list);
   }
   return result;

@@ -2,7 +2,6 @@
 
 #include "laneflow/Report/Page.h"
 
-#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -13,52 +12,38 @@ static constexpr StringLiteral kPage =
 #include "Page.inc"
     ;
 
-static json::Value collect(const Explanation &explanation,
-                           const SourceText &source) {
-  json::Array findings, tiles;
-  llvm::StringMap<size_t> tileNumbers;
-  for (const Finding &finding : explanation.findings.entries) {
-    json::Object entry{
-        {"topic", finding.topic},
-        {"scope", json::fixUTF8(finding.scope)},
-        {"subject", finding.subject},
-        {"line", source.getLine(finding.loc)},
-        {"decision",
-         finding.decision.empty() ? finding.lattice : finding.decision},
-        {"notes", json::Array(finding.notes)},
-        {"shared",
-         finding.details.getBoolean("shared_memory").value_or(false)}};
-    if (const json::Value *dims = finding.details.get("dims");
-        dims && dims->getAsArray()) {
-      json::Value tile =
-          json::Object{{"dims", *dims},
-                       {"subgroups", finding.details.getInteger("subgroups")}};
-      auto [number, isNew] = tileNumbers.try_emplace(
-          llvm::formatv("{0}", tile).str(), tiles.size());
-      if (isNew)
-        tiles.push_back(std::move(tile));
-      entry["tile"] = number->second;
-    }
-    findings.push_back(std::move(entry));
-  }
-  return json::Object{{"title", json::fixUTF8(source.getName())},
-                      {"source", json::fixUTF8(source.getText())},
-                      {"launches", json::Array(llvm::map_range(
-                                       explanation.launches,
-                                       [](const auto &launch) {
-                                         return json::fixUTF8(launch.str());
-                                       }))},
-                      {"optimal", explanation.findings.optimal},
-                      {"findings", std::move(findings)},
-                      {"tiles", std::move(tiles)}};
+static void fill(json::Object data, const SourceText &source, raw_ostream &os) {
+  data["title"] = json::fixUTF8(source.getName());
+  data["source"] = json::fixUTF8(source.getText());
+  auto [before, after] = kPage.split("/* data */");
+  std::string text = llvm::formatv("{0}", json::Value(std::move(data)));
+  os << before;
+  // Without a "<", nothing in the data can end the script element around it.
+  llvm::interleave(llvm::split(text, '<'), os, "\\u003c");
+  os << after;
 }
 
 void laneflow::printPage(const Explanation &explanation,
                          const SourceText &source, raw_ostream &os) {
-  auto [before, after] = kPage.split("/* data */");
-  std::string data = llvm::formatv("{0}", collect(explanation, source));
-  os << before;
-  // Without a "<", nothing in the data can end the script element around it.
-  llvm::interleave(llvm::split(data, '<'), os, "\\u003c");
-  os << after;
+  json::Array findings, launches;
+  for (const Finding &finding : explanation.findings.entries)
+    findings.push_back(json::Object{{"topic", finding.topic},
+                                    {"line", source.getLine(finding.loc)},
+                                    {"entry", Explanation::toJson(finding)}});
+  for (const Explanation::Launch &launch : explanation.launches)
+    launches.push_back(json::fixUTF8(launch.str()));
+  json::Object totals;
+  for (auto [topic, count] : explanation.totals)
+    totals[topic] = count;
+  fill(json::Object{{"findings", std::move(findings)},
+                    {"launches", std::move(launches)},
+                    {"totals", std::move(totals)},
+                    {"narrowing", json::fixUTF8(explanation.narrowing)},
+                    {"optimal", explanation.findings.optimal}},
+       source, os);
+}
+
+void laneflow::printCostPage(const json::Value &report,
+                             const SourceText &source, raw_ostream &os) {
+  fill(json::Object{{"check", report}}, source, os);
 }

@@ -7,6 +7,20 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
+static constexpr StringLiteral kNameKey = "laneflow.name";
+
+void laneflow::nameForFindings(BlockArgument value, const Twine &name) {
+  Builder b(value.getContext());
+  value.setLoc(b.getFusedLoc(
+      value.getLoc(),
+      b.getDictionaryAttr(b.getNamedAttr(kNameKey, b.getStringAttr(name)))));
+}
+
+static StringAttr getGivenName(Value value) {
+  auto named = dyn_cast<FusedLocWith<DictionaryAttr>>(value.getLoc());
+  return named ? named.getMetadata().getAs<StringAttr>(kNameKey) : nullptr;
+}
+
 static std::string describeScope(Operation *unit, const CallGraph &calls,
                                  const Specialization &copies) {
   Operation *original = copies.getOriginal(unit);
@@ -40,10 +54,12 @@ void laneflow::collectFindings(Operation *root, const CallGraph &calls,
     for (Plan::Reason *reason : bySubject.lookup(subject)) {
       std::string name;
       llvm::raw_string_ostream os(name);
-      if (reason->value)
-        reason->value.printAsOperand(os, names);
-      else
+      if (!reason->value)
         os << reason->op->getName();
+      else if (StringAttr given = getGivenName(reason->value))
+        name = given.str();
+      else
+        reason->value.printAsOperand(os, names);
       findings.entries.push_back(
           {reason->topic,
            reason->value ? reason->value.getLoc() : reason->op->getLoc(), scope,

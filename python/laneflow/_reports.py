@@ -37,7 +37,7 @@ def check(source: Source, target: str | None = None, *, arguments: Sequence[Any]
           **options: Option) -> dict[str, Any]:
     """Compares the lowered code with its source, on seeded arguments or these, and raises `Error` if they differ.
 
-    Returns the launches and their counts, as `check --json` has them.
+    Returns the counts of each launch and each line, as `check --json` has them. `html=` names a page to write.
     """
     with tempfile.TemporaryDirectory() as folder:
         flags = [*spell({"target": target, **options}), *write_arguments(arguments, folder), "--json"]

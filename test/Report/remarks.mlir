@@ -16,7 +16,7 @@ func.func @fill(%to: memref<4096xf32>, %x: f32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %end = arith.constant 4096 : index
-  // expected-remark @below {{4.0 sectors per request}}
+  // expected-remark @below {{4.0 sectors for 32 elements}}
   // expected-remark @below {{dimension of %arg2: thread_x}}
   scf.parallel (%i) = (%c0) to (%end) step (%c1) {
     memref.store %x, %to[%i] : memref<4096xf32>

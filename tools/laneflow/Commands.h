@@ -45,10 +45,18 @@ struct CallOptions {
 FailureOr<std::vector<Array>> parseArguments(FunctionType type,
                                              ArrayRef<std::string> texts);
 
+struct CheckOutput {
+  const SourceText &source;
+  bool json = false;
+  /// The HTML file to write, if any.
+  std::string page;
+};
 /// Compares `lowered`, which is usually `source` itself, with the source.
 LogicalResult check(ModuleOp source, ModuleOp lowered, CallOptions options,
-                    const InputOptions &inputs, bool json);
-LogicalResult run(ModuleOp module, CallOptions options, StringRef folder);
+                    const InputOptions &inputs, const CheckOutput &output);
+/// Replaces none of the files in `inputs`.
+LogicalResult run(ModuleOp module, CallOptions options, StringRef folder,
+                  ArrayRef<std::string> inputs);
 
 /// Prints the flags of each plan that `tune` would time.
 LogicalResult listPlans(ModuleOp module, const LoweringOptions &options);

@@ -1,9 +1,11 @@
 //===- Execute.cpp - laneflow check and laneflow run ----------------------===//
 
+#include "CheckReport.h"
 #include "Commands.h"
 #include "Output.h"
 #include "Watchdog.h"
 #include "laneflow/Execution/Check.h"
+#include "laneflow/Report/Page.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -31,68 +33,9 @@ driver::parseArguments(FunctionType type, ArrayRef<std::string> texts) {
   return arguments;
 }
 
-static SmallVector<std::pair<StringRef, int64_t>>
-listCounts(const Counts &counts) {
-  return {{"global_sectors", counts.globalSectors},
-          {"global_requests", counts.globalRequests},
-          {"shared_bytes", counts.sharedBytes},
-          {"bank_conflicts", counts.bankConflicts},
-          {"shuffles", counts.shuffles},
-          {"barriers", counts.barriers},
-          {"dpas", counts.dpas},
-          {"block_loads", counts.blockLoads},
-          {"block_stores", counts.blockStores},
-          {"block_prefetches", counts.blockPrefetches},
-          {"tma_copies", counts.tmaCopies},
-          {"wgmma", counts.wgmma},
-          {"mma", counts.mma},
-          {"ldmatrix", counts.ldmatrix},
-          {"async_copies", counts.asyncCopies}};
-}
-
-static void printJson(const CheckResult &result) {
-  llvm::json::Array launches;
-  for (const LaunchRecord &launch : result.launches) {
-    llvm::json::Object counts;
-    for (auto [name, count] : listCounts(launch.counts))
-      counts[name] = count;
-    launches.push_back(
-        llvm::json::Object{{"kernel", launch.kernel},
-                           {"grid", llvm::json::Array(launch.grid)},
-                           {"block", llvm::json::Array(launch.block)},
-                           {"counts", std::move(counts)}});
-  }
-  llvm::json::Object all{{"match", result.mismatch.empty()},
-                         {"launches", std::move(launches)},
-                         {"host_bytes", result.hostBytes},
-                         {"transfer_bytes", result.transferBytes}};
-  if (!result.mismatch.empty())
-    all["mismatch"] = result.mismatch;
-  llvm::outs() << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(all)));
-}
-
-static void printText(const CheckResult &result) {
-  for (const LaunchRecord &launch : result.launches) {
-    llvm::outs() << llvm::formatv(
-        "launch @{0}: grid {1:$[x]}, block {2:$[x]}", launch.kernel,
-        llvm::iterator_range(launch.grid), llvm::iterator_range(launch.block));
-    for (auto [name, count] : listCounts(launch.counts))
-      if (count != 0)
-        llvm::outs() << ", " << name << " " << count;
-    llvm::outs() << "\n";
-  }
-  if (result.isSimulated && result.launches.empty())
-    llvm::outs() << "nothing ran on the device\n";
-  if (result.hostBytes != 0)
-    llvm::outs() << "host code touched " << result.hostBytes
-                 << " bytes of arrays\n";
-  if (result.mismatch.empty())
-    llvm::outs() << "match\n";
-}
-
 LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
                             CallOptions options, const InputOptions &inputs,
-                            bool json) {
+                            const CheckOutput &output) {
   Heartbeat heartbeat;
   options.execution.heartbeat = &heartbeat;
   std::unique_ptr<Program> program = Program::lower(lowered, options.execution);
@@ -109,16 +52,26 @@ LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
     Watchdog watchdog(heartbeat, options.timeout);
     return laneflow::check(source, *program, *reference, inputs, arguments);
   }();
-  (json ? printJson
-        : printText)(result.value_or(CheckResult{"the program faulted"}));
+  CheckResult shown = result.value_or(CheckResult{"the program faulted"});
+  llvm::json::Value report = toJson(shown, output.source);
+  if (output.json)
+    llvm::outs() << llvm::formatv("{0:2}\n", report);
+  else
+    print(shown, llvm::outs());
   llvm::outs().flush();
+  auto writePage = [&](raw_ostream &os) {
+    printCostPage(report, output.source, os);
+  };
+  if (!output.page.empty() && succeeded(result) &&
+      failed(writeFiles(OutputFile{output.page, writePage})))
+    return failure();
   if (succeeded(result) && !result->mismatch.empty())
     return fail("mismatch: " + result->mismatch);
   return result;
 }
 
 LogicalResult driver::run(ModuleOp module, CallOptions options,
-                          StringRef folder) {
+                          StringRef folder, ArrayRef<std::string> inputs) {
   Heartbeat heartbeat;
   options.execution.heartbeat = &heartbeat;
   std::unique_ptr<Program> program = Program::lower(module, options.execution);
@@ -145,6 +98,9 @@ LogicalResult driver::run(ModuleOp module, CallOptions options,
       add("arg", number, argument);
   for (auto [number, result] : llvm::enumerate(*results))
     add("result", number, result);
+  for (const OutputFile &file : files)
+    if (failed(checkIsNoInput(file.path, inputs)))
+      return failure();
   if (std::error_code error = llvm::sys::fs::create_directories(folder))
     return fail("cannot create '" + folder + "': " + error.message());
   return writeFiles(files);

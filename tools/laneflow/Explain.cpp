@@ -11,9 +11,29 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 
+/// Maps `source` again with the runner-up of each nest, to predict both.
+static void predict(Explanation &explanation, ModuleOp inferred,
+                    ModuleOp source, const SourceText &text,
+                    LoweringOptions lowering) {
+  ScopedDiagnosticHandler saidAlready(source.getContext(),
+                                      [](Diagnostic &) { return success(); });
+  Findings findings;
+  lowering.findings = &findings;
+  lowering.mapsRunnerUp = true;
+  PassManager pm(source.getContext());
+  buildInferencePipeline(pm, lowering);
+  std::optional<Explanation> runnerUp;
+  if (succeeded(pm.run(source)))
+    runnerUp.emplace(source, std::move(findings)).useNamesOf(text);
+  explanation.predictNests(
+      inferred, [](FunctionType type) { return chooseDynamicSize(type, 0); },
+      runnerUp ? &*runnerUp : nullptr, source);
+}
+
 LogicalResult driver::explain(ModuleOp module, const SourceText &source,
                               const LoweringOptions &given,
                               const ExplainOptions &options) {
+  OwningOpRef<ModuleOp> original = module.clone();
   Findings findings;
   LoweringOptions lowering = given;
   lowering.findings = &findings;
@@ -42,6 +62,8 @@ LogicalResult driver::explain(ModuleOp module, const SourceText &source,
   };
   Explanation explanation(module, std::move(findings), measure);
   explanation.useNamesOf(source);
+  if (explanation.hasLaunchedNests())
+    predict(explanation, module, *original, source, given);
   explanation.narrow(options.value, options.line);
   if (explanation.findings.entries.empty() &&
       (options.line || !options.value.empty()))

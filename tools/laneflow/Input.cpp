@@ -3,6 +3,8 @@
 #include "Input.h"
 #include "Output.h"
 
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 
@@ -34,9 +36,39 @@ static LogicalResult checkNesting(StringRef text, StringRef path) {
   return success();
 }
 
+static OwningOpRef<ModuleOp> parseRelocated(const llvm::MemoryBuffer &text,
+                                            MLIRContext &context) {
+  llvm::SourceMgr own;
+  own.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBuffer(text.getMemBufferRef()), {});
+  auto name = StringAttr::get(&context, text.getBufferIdentifier());
+  Block parsed;
+  AsmParserState state;
+  if (failed(parseAsmSourceFile(own, &parsed, &context, &state)))
+    return nullptr;
+  auto locate = [&](SMRange range) {
+    auto [line, column] = own.getLineAndColumn(range.Start);
+    return FileLineColLoc::get(name, line, column);
+  };
+  parsed.walk([&](Operation *op) {
+    if (const auto *definition = state.getOpDef(op))
+      op->setLoc(locate(definition->loc));
+  });
+  parsed.walk([&](Block *block) {
+    if (const auto *definition = state.getBlockDef(block))
+      for (auto [argument, place] :
+           llvm::zip(block->getArguments(), definition->arguments))
+        if (place.loc.isValid())
+          argument.setLoc(locate(place.loc));
+  });
+  return mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &parsed, &context, FileLineColLoc::get(name, 0, 0));
+}
+
 OwningOpRef<ModuleOp> driver::readModule(StringRef path,
                                          llvm::SourceMgr &sources,
-                                         MLIRContext &context, StringRef name) {
+                                         MLIRContext &context, StringRef name,
+                                         bool relocates) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file) {
     (void)fail("cannot read '" + path + "': " + file.getError().message());
@@ -54,8 +86,10 @@ OwningOpRef<ModuleOp> driver::readModule(StringRef path,
     return nullptr;
   unsigned buffer = sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
-  return parseSourceString<ModuleOp>(
-      sources.getMemoryBuffer(buffer)->getBuffer(), &context, name);
+  const llvm::MemoryBuffer &kept = *sources.getMemoryBuffer(buffer);
+  if (relocates && !isBytecode(kept) && text.contains("loc"))
+    return parseRelocated(kept, context);
+  return parseSourceString<ModuleOp>(kept.getBuffer(), &context, name);
 }
 
 SourceText driver::getSourceText(const llvm::SourceMgr &sources) {

@@ -4,7 +4,6 @@
 #include "Input.h"
 #include "Output.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/SourceMgr.h"
@@ -90,8 +89,10 @@ struct CommandLine {
 
   cl::opt<bool> json{"json", cl::sub(explain), cl::sub(check),
                      cl::desc("Print JSON")};
-  cl::opt<std::string> html{"html", cl::sub(explain), cl::value_desc("file"),
-                            cl::desc("Write a page that draws each tile")};
+  cl::opt<std::string> html{
+      "html", cl::sub(explain), cl::sub(check), cl::value_desc("file"),
+      cl::desc(
+          "Write a page with the decisions, or the costs, beside the source")};
   cl::opt<std::string> value{"value", cl::sub(explain), cl::value_desc("%name"),
                              cl::desc("Only this value")};
   cl::opt<unsigned> line{"line", cl::sub(explain),
@@ -136,6 +137,13 @@ struct CommandLine {
 };
 } // namespace
 
+static std::vector<std::string> listInputs(const CommandLine &options) {
+  std::vector<std::string> inputs = {options.input, options.lowered};
+  llvm::append_range(inputs, options.arguments);
+  llvm::append_range(inputs, options.libraries);
+  return inputs;
+}
+
 static LogicalResult checkUsage(const CommandLine &options) {
   if (llvm::none_of(options.all.getSubCommands(),
                     [](cl::SubCommand *command) { return bool(*command); }))
@@ -169,11 +177,12 @@ static LogicalResult checkUsage(const CommandLine &options) {
     return fail("--tile-choice takes 0 to 3");
   for (StringRef output : {StringRef(options.output), StringRef(options.html),
                            StringRef(options.header)})
-    if (llvm::sys::fs::equivalent(options.input == "-" ? StringRef("/dev/stdin")
-                                                       : options.input,
-                                  output))
-      return fail("'" + output +
-                  "' is the input, and would be replaced; name another output");
+    if (failed(checkIsNoInput(output, listInputs(options))))
+      return failure();
+  if (options.check && !options.html.empty() &&
+      options.device != DeviceKind::Simulator)
+    return fail(
+        "only the simulator counts by line; leave --device or --html out");
   if (!options.range.empty() &&
       (options.range.size() != 2 || !(options.range[0] <= options.range[1]) ||
        !std::isfinite(options.range[1] - options.range[0])))
@@ -197,7 +206,8 @@ static LogicalResult dispatch(const CommandLine &options) {
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
   OwningOpRef<ModuleOp> module =
-      readModule(options.input, sources, context, options.inputName);
+      readModule(options.input, sources, context, options.inputName,
+                 /*relocates=*/options.explain || !options.html.empty());
   if (!module)
     return failure();
 
@@ -241,7 +251,7 @@ static LogicalResult dispatch(const CommandLine &options) {
         {options.output, options.header, call.execution.grid, device});
   }
   if (options.run)
-    return run(*module, call, options.folder);
+    return run(*module, call, options.folder, listInputs(options));
   OwningOpRef<ModuleOp> lowered;
   if (!options.lowered.empty() &&
       !(lowered = readModule(options.lowered, sources, context)))
@@ -250,7 +260,7 @@ static LogicalResult dispatch(const CommandLine &options) {
   if (!options.range.empty())
     inputs.range = {options.range[0], options.range[1]};
   return check(*module, lowered ? *lowered : *module, call, inputs,
-               options.json);
+               {getSourceText(sources), options.json, options.html});
 }
 
 /// Allocates nothing.

@@ -15,6 +15,15 @@ LogicalResult driver::fail(const Twine &message) {
   return failure();
 }
 
+LogicalResult driver::checkIsNoInput(StringRef output,
+                                     ArrayRef<std::string> inputs) {
+  for (StringRef input : inputs)
+    if (llvm::sys::fs::equivalent(input == "-" ? "/dev/stdin" : input, output))
+      return fail("'" + output +
+                  "' is an input, and would be replaced; name another output");
+  return success();
+}
+
 LogicalResult driver::writeFiles(ArrayRef<OutputFile> files) {
   std::vector<TempFile> drafts;
   LogicalResult result = success();

@@ -17,6 +17,9 @@ struct OutputFile {
   std::function<void(raw_ostream &)> write;
 };
 
+/// Refuses an output that is one of these files, by whatever name.
+LogicalResult checkIsNoInput(StringRef output, ArrayRef<std::string> inputs);
+
 /// Replaces the files once all are complete, so that a failure or an interrupt
 /// leaves what was there.
 LogicalResult writeFiles(ArrayRef<OutputFile> files);

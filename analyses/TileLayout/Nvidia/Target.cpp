@@ -102,6 +102,37 @@ static Cost getGlobalCost(const Transfer &transfer, Layout layout) {
          countSectors(transfer, layout) * kSector;
 }
 
+/// Of a read of which each warp stages `bytes`.
+static Cost getStagedCost(const Transfer &transfer, Layout layout,
+                          int64_t bytes) {
+  Cost moving = bytes / kSectorBytes * kSector,
+       issuing =
+           bytes / (transfer.unit * kWarpSize) * kRequest + cost::kBarrier;
+  // With TMA, a thread only waits.
+  if (layout.isShared())
+    return moving +
+           (transfer.unit == Transfer::kMaxBytes && !transfer.op.getMask()
+                ? cost::kMessage
+                : issuing);
+  Transfer staged = transfer;
+  staged.unit = std::max(Transfer::kMaxBytes, transfer.elementBytes);
+  return moving + issuing + getSharedCost(staged, layout);
+}
+
+static int64_t countStagedBytes(const Transfer &read) {
+  return int64_t(
+      llvm::alignTo(countBytes(read, Transfer::kMaxBytes), kBankRowBytes));
+}
+
+static StringRef findStagingObstacle(const Transfer &read) {
+  return read.isIrregular ? "its mask is more than a bound for each dimension"
+         : read.contiguous < 0 ? "none of its dimensions is contiguous"
+         : llvm::is_contained(read.strides, 0) ? "it is a broadcast"
+         : countBytes(read, 1) < kLeastStagedBytes
+             ? "it is too small to repay a barrier"
+             : "";
+}
+
 namespace {
 class NvidiaTarget : public Target {
   /// As in the sums of `mma.sync`.
@@ -150,16 +181,48 @@ class NvidiaTarget : public Target {
   std::optional<ProductSummary>
   summarize(const Contraction &contraction, const Workgroup &workgroup,
             ArrayRef<Layout> layouts) const override {
-    if (!workgroup.chip->hasWgmma)
-      return std::nullopt;
-    if (auto product = GroupProduct::match(contraction, workgroup, layouts))
+    bool hasWgmma = workgroup.chip->hasWgmma;
+    if (auto product =
+            hasWgmma ? GroupProduct::match(contraction, workgroup, layouts)
+                     : std::nullopt)
       return product->summarize();
-    std::string obstacle = GroupProduct::findObstacle(contraction, workgroup);
+    std::string sums = describeSums(layouts.back(), "warps"),
+                obstacle =
+                    hasWgmma || !contraction.instruction
+                        ? GroupProduct::findObstacle(contraction, workgroup)
+                        : "the chip has no wgmma";
     if (!contraction.instruction)
-      return ProductSummary{"fma", "in each thread", obstacle};
+      return ProductSummary{"fma", "in each thread, " + sums, obstacle};
     return ProductSummary{
-        "mma.sync", llvm::formatv("m16n8k{0}", contraction.instruction->k),
+        "mma.sync",
+        llvm::formatv("m16n8k{0} {1}", contraction.instruction->k, sums),
         obstacle};
+  }
+
+  std::optional<AccessSummary>
+  summarizeAccess(const Configured &access) const override {
+    std::optional<Transfer> read = Transfer::of(access.op);
+    if (!read || read->writes || read->isShared)
+      return std::nullopt;
+    Layout layout = access.getLayout(read->op.getVector());
+    const Workgroup &workgroup = access.workgroup;
+    if (layout.isShared())
+      return AccessSummary{"into shared memory, where it stays",
+                           {"wgmma reads it there, so it takes no registers"}};
+    constexpr const char *kDirect = "straight into registers",
+                         *kStaged = "through shared memory into registers";
+    if (StringRef obstacle = findStagingObstacle(*read); !obstacle.empty())
+      return AccessSummary{kDirect, {"it is not staged, as " + obstacle.str()}};
+    std::string why = llvm::formatv(
+        "read by the lanes that need it, it takes {0} sectors, and it has {1}",
+        countSectors(*read, layout) * workgroup.subgroups,
+        countBytes(*read, kSectorBytes) / kSectorBytes);
+    Cost direct = getGlobalCost(*read, layout),
+         staged = getStagedCost(*read, layout,
+                                countStagedBytes(*read) / workgroup.subgroups);
+    if (getStagedBytes(*read, layout, workgroup) == 0)
+      return AccessSummary{kDirect, {why}, kStaged, direct, staged};
+    return AccessSummary{kStaged, {why}, kDirect, staged, direct};
   }
 
   /// A read into registers is staged if the warps would touch more sectors than
@@ -168,14 +231,12 @@ class NvidiaTarget : public Target {
                          const Workgroup &workgroup) const override {
     if (layout.isShared())
       return countBytes(transfer, 1);
-    if (transfer.writes || transfer.isShared || transfer.isIrregular ||
-        transfer.contiguous < 0 || llvm::is_contained(transfer.strides, 0) ||
-        countBytes(transfer, 1) < kLeastStagedBytes ||
+    if (transfer.writes || transfer.isShared ||
+        !findStagingObstacle(transfer).empty() ||
         countSectors(transfer, layout) * workgroup.subgroups <=
             countBytes(transfer, kSectorBytes) / kSectorBytes)
       return 0;
-    return int64_t(llvm::alignTo(countBytes(transfer, Transfer::kMaxBytes),
-                                 kBankRowBytes));
+    return countStagedBytes(transfer);
   }
 
   Cost getAccessCost(const Transfer &transfer, Layout layout,
@@ -183,20 +244,8 @@ class NvidiaTarget : public Target {
     if (transfer.isShared)
       return getSharedCost(transfer, layout);
     if (int64_t bytes =
-            getStagedBytes(transfer, layout, workgroup) / workgroup.subgroups) {
-      Cost moving = bytes / kSectorBytes * kSector,
-           issuing =
-               bytes / (transfer.unit * kWarpSize) * kRequest + cost::kBarrier;
-      // With TMA, a thread only waits.
-      if (layout.isShared())
-        return moving +
-               (transfer.unit == Transfer::kMaxBytes && !transfer.op.getMask()
-                    ? cost::kMessage
-                    : issuing);
-      Transfer staged = transfer;
-      staged.unit = std::max(Transfer::kMaxBytes, transfer.elementBytes);
-      return moving + issuing + getSharedCost(staged, layout);
-    }
+            getStagedBytes(transfer, layout, workgroup) / workgroup.subgroups)
+      return getStagedCost(transfer, layout, bytes);
     Layout full = transfer.writes ? fillSectors(transfer, layout) : Layout();
     if (!full)
       return getGlobalCost(transfer, layout);

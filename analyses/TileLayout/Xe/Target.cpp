@@ -3,11 +3,13 @@
 #include "laneflow/TileLayout/Xe/Target.h"
 #include "AnchorRules.h"
 #include "laneflow/Target/XeInstructions.h"
+#include "laneflow/TileLayout/Contraction.h"
 #include "laneflow/TileLayout/Conversion.h"
 #include "laneflow/TileLayout/Xe/Annotations.h"
 #include "laneflow/TileLayout/Xe/BlockAccess.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -82,6 +84,48 @@ static std::optional<Cost> getPlanesCost(const Transfer &transfer,
   if (!each)
     return std::nullopt;
   return *each * (layout.getNumRegisters() / plane.getNumRegisters());
+}
+
+static AccessSummary summarizeBlocks(Verdict verdict, size_t blocks,
+                                     BlockKind kind) {
+  if (blocks == 0)
+    verdict.limit({Fit::Never, "one of their shapes for these elements in "
+                               "this layout"});
+  bool stores = kind == BlockKind::Store;
+  std::string elements = kind == BlockKind::Prefetch ? "dropped"
+                         : stores                    ? "by scatters"
+                                                     : "by gathers",
+              need = "block instructions need " + verdict.why.str();
+  if (verdict.fit == Fit::Never)
+    return {elements, {need}};
+  std::string manner =
+      llvm::formatv("by {0} block instruction{1} in each subgroup", blocks,
+                    blocks == 1 ? "" : "s");
+  if (verdict.fit == Fit::Always)
+    return {manner, {"the memory meets their restrictions"}};
+  return {manner + ", or " + elements + " where a test at run time fails",
+          {need}};
+}
+
+static std::optional<AccessSummary> summarizeNd(const Configured &access) {
+  auto summarize = [&](auto op, BlockKind kind) {
+    Value descriptor = op.getTensorDesc();
+    SmallVector<Dim, 4> dims(access.getLayout(descriptor).getDims());
+    dims.back().size *= op.getTensorDescType().getArrayLength();
+    Layout wide = Layout::make(op.getContext(), dims);
+    bool isPastBudget = false;
+    return summarizeBlocks(
+        judgeDescriptor(descriptor, op.getMixedOffsets(), access.graph,
+                        access.divisibility, isPastBudget),
+        coverWithBlocks(wide, getElementBits(descriptor), kind).size(), kind);
+  };
+  if (auto load = dyn_cast<xegpu::LoadNdOp>(access.op))
+    return summarize(load, BlockKind::Load);
+  if (auto store = dyn_cast<xegpu::StoreNdOp>(access.op))
+    return summarize(store, BlockKind::Store);
+  if (auto prefetch = dyn_cast<xegpu::PrefetchNdOp>(access.op))
+    return summarize(prefetch, BlockKind::Prefetch);
+  return std::nullopt;
 }
 
 namespace {
@@ -173,6 +217,50 @@ class XeTarget : public Target {
                               {{}, columns},
                               cost::kProduct * (isWidened ? 2 : 1),
                               rows};
+  }
+
+  std::optional<ProductSummary>
+  summarize(const Contraction &contraction, const Workgroup &,
+            ArrayRef<Layout> layouts) const override {
+    std::string sums = describeSums(layouts.back(), "subgroups");
+    if (!contraction.instruction)
+      return ProductSummary{"fma", "in each thread, " + sums,
+                            "no dpas takes these types and sizes"};
+    return ProductSummary{"dpas", sums};
+  }
+
+  std::optional<ProductSummary>
+  summarizeProduct(const Configured &product) const override {
+    auto dpas = dyn_cast<xegpu::DpasOp>(product.op);
+    if (!dpas)
+      return Target::summarizeProduct(product);
+    return ProductSummary{"dpas",
+                          describeSums(product.getLayout(dpas), "subgroups")};
+  }
+
+  std::optional<AccessSummary>
+  summarizeAccess(const Configured &access) const override {
+    std::optional<Transfer> transfer = Transfer::of(access.op);
+    if (!transfer)
+      return summarizeNd(access);
+    Layout layout = access.getLayout(transfer->op.getVector());
+    BlockKind kind = transfer->writes ? BlockKind::Store : BlockKind::Load;
+    SmallVector<int64_t, 2> dims = getPlane(*transfer, layout);
+    Layout plane = dims.empty() ? Layout() : layout.select(dims);
+    size_t blocks =
+        plane ? coverWithBlocks(plane, int(transfer->elementBytes * 8), kind)
+                        .size() *
+                    (layout.getNumRegisters() / plane.getNumRegisters())
+              : 0;
+    Verdict verdict = judgeTransfer(*transfer, layout, access.divisibility);
+    AccessSummary summary = summarizeBlocks(verdict, blocks, kind);
+    if (blocks != 0 && verdict.fit != Fit::Never) {
+      summary.other = summarizeBlocks({}, 0, kind).manner;
+      summary.cost = *getPlanesCost(*transfer, layout);
+      summary.otherCost =
+          Target::getAccessCost(*transfer, layout, access.workgroup);
+    }
+    return summary;
   }
 
   Cost getAccessCost(const Transfer &transfer, Layout layout,

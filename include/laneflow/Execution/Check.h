@@ -14,6 +14,9 @@ struct InputOptions {
   std::optional<std::pair<double, double>> range;
 };
 
+/// All dynamic dimensions get one size, so that shapes which must agree do.
+int64_t chooseDynamicSize(FunctionType type, unsigned trial);
+
 /// Seeded arguments for a function of `module`. Values differ from element to
 /// element, and integers stay small enough to be indices if any is used as one.
 /// `trial` picks the size of dynamic dimensions: first a multiple of 8, then an

@@ -7,6 +7,7 @@
 #include "laneflow/Target/Chip.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/ADT/MapVector.h"
 #include <atomic>
 
 namespace mlir::laneflow {
@@ -22,12 +23,19 @@ struct Counts {
   int64_t blockLoads = 0, blockStores = 0, blockPrefetches = 0;
   int64_t tmaCopies = 0, wgmma = 0;
   int64_t mma = 0, ldmatrix = 0, asyncCopies = 0;
+
+  /// Each count, with its name in reports.
+  static ArrayRef<std::pair<StringRef, int64_t Counts::*>> getFields();
+  bool isEmpty() const;
+  Counts &operator+=(const Counts &other);
 };
 
 struct LaunchRecord {
   std::string kernel;
   runtime::Dim3 grid, block;
   Counts counts;
+  /// The same by the location of the op that caused them.
+  llvm::MapVector<Location, Counts> places;
 };
 
 /// Lets another thread tell a program that is slow from one that never ends.

@@ -33,7 +33,9 @@ def MapLoops : Pass<"laneflow-map-loops"> {
     Option<"remarks", "remarks", "bool", "false",
            "Emit each decision and its grounds as a remark">,
     Option<"allLoops", "all-loops", "bool", "false",
-           "Take scf.forall and affine.parallel under every policy, as the pipelines do">
+           "Take scf.forall and affine.parallel under every policy, as the pipelines do">,
+    Option<"runnerUp", "runner-up", "bool", "false",
+           "Take the second best mapping of each nest, to compare it">
   ];
 }
 

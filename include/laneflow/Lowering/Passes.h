@@ -54,6 +54,8 @@ struct LoweringOptions {
   /// As for `laneflow-fuse-linalg`.
   SmallVector<int64_t> tileSizes;
   unsigned tileChoice = 0;
+  /// As `runner-up` of `laneflow-map-loops`.
+  bool mapsRunnerUp = false;
 };
 
 /// What is wrong with these `LoweringOptions::tileSizes`; empty if nothing is.

@@ -4,6 +4,7 @@
 #define LANEFLOW_REPORT_EXPLANATION_H
 
 #include "laneflow/Report/SourceText.h"
+#include "laneflow/Report/Traffic.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -31,15 +32,27 @@ struct Explanation {
   /// the detail `printed_as`.
   void useNamesOf(const SourceText &source);
 
+  bool hasLaunchedNests() const;
+  /// Replaces the estimates of nests by predictions for the code in `module`,
+  /// and compares them with those for the source's other mapping.
+  void predictNests(ModuleOp module, SizeChooser chooseSize,
+                    Explanation *runnerUp = nullptr,
+                    ModuleOp runnerUpModule = {});
+
   /// Keeps the findings on this line, or about the value with this name. If no
   /// value has it, the name may be one that the IR prints.
   void narrow(StringRef value, std::optional<unsigned> line);
 
   void print(raw_ostream &os) const;
   llvm::json::Object toJson() const;
+  /// The entry of one finding, which the text and the page show too.
+  static llvm::json::Object toJson(const Finding &finding);
 
   std::vector<Launch> launches;
   Findings findings;
+  /// What `narrow` has kept, in words, and how many of each topic there were.
+  std::string narrowing;
+  std::map<StringRef, int64_t> totals;
 };
 
 } // namespace mlir::laneflow

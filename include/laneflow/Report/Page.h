@@ -12,6 +12,10 @@ namespace mlir::laneflow {
 void printPage(const Explanation &explanation, const SourceText &source,
                raw_ostream &os);
 
+/// The same with the costs of each line, from the JSON of `check`.
+void printCostPage(const llvm::json::Value &report, const SourceText &source,
+                   raw_ostream &os);
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_REPORT_PAGE_H

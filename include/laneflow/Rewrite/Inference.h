@@ -75,6 +75,9 @@ struct Finding {
   std::optional<std::pair<OperationName, unsigned>> result;
 };
 
+/// Has findings call a value that a pass made by this name.
+void nameForFindings(BlockArgument value, const Twine &name);
+
 /// What inference decided on a whole module, in program order.
 struct Findings {
   std::vector<Finding> entries;

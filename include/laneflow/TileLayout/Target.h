@@ -7,6 +7,11 @@
 #include "laneflow/TileLayout/Notation.h"
 #include "laneflow/TileLayout/Transfer.h"
 
+namespace mlir::laneflow {
+class Divisibility;
+class FlowGraph;
+} // namespace mlir::laneflow
+
 namespace mlir::laneflow::tile {
 
 /// An instruction that adds the product of A, which is `m` by `k`, and B, which
@@ -35,6 +40,29 @@ struct ProductSummary {
   /// Why another instruction cannot take it; empty if one can.
   std::string obstacle;
 };
+
+/// How a tile gets between memory and its readers, in words.
+struct AccessSummary {
+  std::string manner;
+  std::vector<std::string> notes;
+  /// The other way, unless `notes` rule that out, and the costs of both.
+  std::string other;
+  Cost cost = 0, otherCost = 0;
+};
+
+/// An op in one of its configurations.
+struct Configured {
+  Operation *op;
+  const Workgroup &workgroup;
+  /// Those of its ports, and that of an operand or a result.
+  ArrayRef<Layout> layouts;
+  function_ref<Layout(Value)> getLayout;
+  const FlowGraph &graph;
+  Divisibility &divisibility;
+};
+
+/// Such as "on 4x2 warps with 32x64 sums each".
+std::string describeSums(Layout sums, StringRef subgroups);
 
 /// What a chip can do, and at what price. The rest of a target is the layout
 /// rules of the vendor's own ops. This class itself serves any chip, without
@@ -77,10 +105,18 @@ public:
   virtual void addSharedProducts(const Contraction &contraction,
                                  const Workgroup &workgroup,
                                  Configs &configs) const {}
-  /// Nothing if the chip has no instructions to choose between.
+  /// Nothing if the chip has no instructions for products.
   virtual std::optional<ProductSummary>
   summarize(const Contraction &contraction, const Workgroup &workgroup,
             ArrayRef<Layout> layouts) const {
+    return std::nullopt;
+  }
+
+  /// These give nothing for an op of another kind.
+  virtual std::optional<ProductSummary>
+  summarizeProduct(const Configured &product) const;
+  virtual std::optional<AccessSummary>
+  summarizeAccess(const Configured &access) const {
     return std::nullopt;
   }
 

@@ -132,11 +132,11 @@ void Machine::count(Site &site, const char *address, size_t bytes,
        bytes != 0 && unit <= (uintptr_t(address) + bytes - 1) >> shift; ++unit)
     if (units.empty() || units.back() != unit)
       units.push_back(unit);
-  counts.sharedBytes += isShared ? int64_t(bytes) : 0;
+  site.counts.sharedBytes += isShared ? int64_t(bytes) : 0;
 }
 
-void Machine::countSectors(const char *address, size_t bytes) {
-  counts.globalSectors +=
+void sim::countSectors(Site &site, const char *address, size_t bytes) {
+  site.counts.globalSectors +=
       int64_t((uintptr_t(address) + bytes - 1) / kSectorBytes -
               uintptr_t(address) / kSectorBytes + 1);
 }
@@ -153,6 +153,7 @@ int64_t sim::countConflicts(ArrayRef<uint64_t> words) {
 
 void Machine::countRequests() {
   for (Site *site : touchedSites) {
+    Counts &counts = site->counts;
     for (auto &[units, isShared] :
          MutableArrayRef(site->requests).take_front(site->numRequests)) {
       llvm::sort(units);

@@ -112,7 +112,7 @@ static void passNamedBarrier(Machine &m, Site &site, Frame frame) {
   barrier.poll();
   if (barrier.pending == barrier.count)
     barrier.pending = barrier.count = int64_t(frame[1]);
-  m.counts.barriers += thread.lane == 0 ? 1 : 0;
+  site.counts.barriers += thread.lane == 0 ? 1 : 0;
   arrive(m, site, barrier, 1, /*releases=*/true);
   wait(m, site, barrier, barrier.phase % 2);
   m.meetWarp(site, [&](ArrayRef<Thread *>) { m.clock.syncWarp(thread.warp); });

@@ -39,7 +39,7 @@ public:
   std::vector<char> data;
 
 private:
-  Machine &m;
+  Site &site;
   Frame frame;
   runtime::TensorMap map;
 };
@@ -47,7 +47,7 @@ private:
 
 Box::Box(Machine &m, Site &site, Frame frame, const char *tile,
          const char *encoded)
-    : m(m), frame(frame) {
+    : site(site), frame(frame) {
   std::memcpy(&map, encoded, sizeof(map));
   span = map.swizzle ? 16 << map.swizzle : 0;
   data.resize(llvm::product_of(ArrayRef(map.box.data(), map.rank),
@@ -55,8 +55,8 @@ Box::Box(Machine &m, Site &site, Frame frame, const char *tile,
   if (uintptr_t(tile) % 128 != 0 || frame[2] * map.elementBytes % 16 != 0)
     m.fault(site, "misaligned TMA copy: a box starts at a multiple of 128 "
                   "bytes in shared memory and of 16 in global memory");
-  ++m.counts.tmaCopies;
-  m.counts.sharedBytes += int64_t(data.size());
+  ++site.counts.tmaCopies;
+  site.counts.sharedBytes += int64_t(data.size());
 }
 
 void Box::forEachRow(function_ref<void(char *, char *, size_t)> visit) {
@@ -73,7 +73,7 @@ void Box::forEachRow(function_ref<void(char *, char *, size_t)> visit) {
     }
     if (!isInside)
       continue;
-    m.countSectors(global, (end - begin) * size);
+    countSectors(site, global, (end - begin) * size);
     visit(global, &data[(row * width + begin - column) * size],
           (end - begin) * size);
   }

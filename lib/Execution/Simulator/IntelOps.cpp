@@ -102,11 +102,11 @@ static void moveBlock(Machine &m, Site &site, const xe::BlockShape &shape,
   checkRestrictions(m, site, shape, lanes);
   bool isStore = shape.kind == BlockKind::Store;
   if (shape.kind == BlockKind::Prefetch) {
-    ++m.counts.blockPrefetches;
+    ++site.counts.blockPrefetches;
     return;
   }
-  ++(isStore ? m.counts.blockStores : m.counts.blockLoads);
-  ++m.counts.globalRequests;
+  ++(isStore ? site.counts.blockStores : site.counts.blockLoads);
+  ++site.counts.globalRequests;
 
   Region2D region(lanes.front()->getFrame());
   int64_t bytes = shape.unitBits / 8,
@@ -123,7 +123,7 @@ static void moveBlock(Machine &m, Site &site, const xe::BlockShape &shape,
     if (exists && m.mode == Simulator::Mode::Checked) {
       m.check(site, line + first * bytes, (end - first) * bytes,
               isStore ? Access::Write : Access::Read);
-      m.countSectors(line + first * bytes, (end - first) * bytes);
+      countSectors(site, line + first * bytes, (end - first) * bytes);
     }
     for (int column : llvm::seq(shape.width * shape.count)) {
       auto [lane, position] = assign(shape, row, column % shape.width);
@@ -176,13 +176,13 @@ static Behaviour getRowBehaviour(bool isStore, Type type) {
     m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
       char *base = frame.getPointer(0);
       size_t total = count * kSubgroupSize * bytes;
-      ++(isStore ? m.counts.blockStores : m.counts.blockLoads);
+      ++(isStore ? site.counts.blockStores : site.counts.blockLoads);
       m.clock.syncWarp(lanes.front()->warp);
       if (m.check(site, base, total, isStore ? Access::Write : Access::Read)
               .isShared)
-        m.counts.sharedBytes += int64_t(total);
+        site.counts.sharedBytes += int64_t(total);
       else
-        m.countSectors(base, total);
+        countSectors(site, base, total);
       for (Thread *lane : lanes) {
         for (size_t i : llvm::seq(count)) {
           char *data = lane->getFrame().as<char>(1) + i * bytes;
@@ -256,7 +256,7 @@ static Behaviour getProductBehaviour(StringRef name, Type result) {
     m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
       if (lanes.size() != kSubgroupSize || rows > xe::DpasShape::kMaxRows)
         m.fault(site, "dpas needs a full subgroup and at most 8 rows");
-      ++m.counts.dpas;
+      ++site.counts.dpas;
       int run = std::max(1, depth / kSubgroupSize);
       std::array<double, size_t(8) * 32> a{};
       std::array<double, 32> column{};
@@ -287,7 +287,7 @@ static Behaviour getShuffleBehaviour(uint32_t (*getSource)(uint32_t lane,
                                                            uint32_t operand)) {
   return [=](Machine &m, Site &site, Frame) {
     m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
-      ++m.counts.shuffles;
+      ++site.counts.shuffles;
       for (Thread *lane : lanes) {
         uint32_t source = getSource(lane->lane, lane->getFrame()[1]);
         lane->getFrame()[2] =

@@ -56,6 +56,8 @@ struct Site {
 
   Location loc;
   unsigned number;
+  /// In the running launch.
+  Counts counts;
 
   /// For an op.
   Behaviour behaviour;
@@ -166,8 +168,6 @@ public:
   void checkProxy(Site &site, const char *address, size_t bytes, Access access);
   void noteForProxy(Site &site, const char *address, size_t bytes, bool isWrite,
                     Space space);
-  /// Counts the sectors of one run of global memory.
-  void countSectors(const char *address, size_t bytes);
 
   Site &addSite(Location loc) { return sites.emplace_back(loc, sites.size()); }
 
@@ -183,7 +183,6 @@ public:
   /// Of each thread, if the kernel states it.
   int64_t launchRegisters = 0;
   ArrayRef<MutableArrayRef<char>> sharedBuffers;
-  Counts counts;
   runtime::Dim3 cluster{}, grid{}, block{}, blockId{}, together{};
   bool hasFaulted = false, sawUndefined = false, ignoresSwizzles = false;
   /// Memory that lives as long as the running block.
@@ -216,6 +215,9 @@ private:
   std::vector<Meeting> meetings;
   SmallVector<Site *> touchedSites;
 };
+
+/// Counts the sectors of one run of global memory.
+void countSectors(Site &site, const char *address, size_t bytes);
 
 /// The passes beyond the fewest that shared memory takes to serve these
 /// distinct words.

@@ -118,7 +118,7 @@ Behaviour sim::getMmaBehaviour(Operation *op) {
     m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
       if (int64_t(lanes.size()) != m.chip.warpSize)
         m.fault(site, "mma.sync needs all threads of a warp");
-      ++m.counts.mma;
+      ++site.counts.mma;
       mma.run(lanes);
     });
   };

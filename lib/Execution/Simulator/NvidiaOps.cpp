@@ -56,7 +56,7 @@ static Behaviour getRegisterBehaviour(StringRef name) {
 static Behaviour getShuffleBehaviour(NVVM::ShflKind kind) {
   return [kind](Machine &m, Site &site, Frame own) {
     auto exchange = [&](ArrayRef<Thread *> lanes) {
-      ++m.counts.shuffles;
+      ++site.counts.shuffles;
       std::array<uint32_t, 32> values{};
       for (Thread *thread : lanes)
         values[thread->lane] = *thread->getFrame().as<uint32_t>(1);

@@ -178,7 +178,7 @@ void Machine::meet(Site &site, unsigned first, unsigned count, uint64_t mask,
 void Machine::barrier(Site &site) {
   unsigned first = current->rank * stride;
   meet(site, first, blockThreads, ~uint64_t(0), [&](ArrayRef<Thread *>) {
-    counts.barriers += llvm::divideCeilSigned(blockThreads, chip.warpSize);
+    site.counts.barriers += llvm::divideCeilSigned(blockThreads, chip.warpSize);
     clock.share(first, blockThreads);
     if (numThreads == blockThreads)
       clock.passBarrier();

@@ -92,8 +92,8 @@ static void moveMatrices(Machine &m, Site &site, Frame own, unsigned count,
   m.meetWarp(site, [&](ArrayRef<Thread *> lanes) {
     if (int64_t(lanes.size()) != m.chip.warpSize)
       m.fault(site, name + " needs all threads of a warp");
-    m.counts.ldmatrix += stores ? 0 : 1;
-    m.counts.sharedBytes += int64_t(count) * kRows * kRowBytes;
+    site.counts.ldmatrix += stores ? 0 : 1;
+    site.counts.sharedBytes += int64_t(count) * kRows * kRowBytes;
     for (unsigned matrix : llvm::seq(count)) {
       std::array<uint16_t *, kRows> rows{};
       llvm::SmallSetVector<uint64_t, 32> words;
@@ -104,7 +104,7 @@ static void moveMatrices(Machine &m, Site &site, Frame own, unsigned count,
         words.insert_range(
             llvm::seq<uint64_t>(address / 4, (address + kRowBytes) / 4));
       }
-      m.counts.bankConflicts += countConflicts(words.getArrayRef());
+      site.counts.bankConflicts += countConflicts(words.getArrayRef());
       for (Thread *thread : lanes) {
         for (unsigned half : llvm::seq(2U)) {
           unsigned row = thread->lane / 4, column = thread->lane % 4 * 2 + half;

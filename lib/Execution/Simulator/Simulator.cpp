@@ -204,7 +204,6 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
   m.cluster = cluster;
   m.grid = grid;
   m.block = block;
-  m.counts = {};
   m.sharedBuffers = kernel.shared;
   m.watchesProxies = kernel.module->usesAsyncProxy;
   m.isCausal = kernel.module->isCausal;
@@ -239,7 +238,14 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
   }
   if (heartbeat)
     heartbeat->kernel = nullptr;
-  launches.push_back({kernel.name, grid, block, m.counts});
+  LaunchRecord &record =
+      launches.emplace_back(LaunchRecord{kernel.name, grid, block});
+  for (Site &site : m.sites) {
+    if (site.counts.isEmpty())
+      continue;
+    record.counts += site.counts;
+    record.places[site.loc] += std::exchange(site.counts, {});
+  }
   if (m.hasFaulted)
     runtime::fail("kernel @" + kernel.name + " was stopped");
 }

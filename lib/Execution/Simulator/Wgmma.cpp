@@ -123,7 +123,7 @@ void Wgmma::compute(Machine &m, Site &site, ArrayRef<Thread *> threads) const {
     m.fault(
         site,
         "wgmma needs all threads of a warpgroup, with the same descriptors");
-  m.counts.wgmma += kRows / kRowsPerWarp;
+  site.counts.wgmma += kRows / kRowsPerWarp;
   auto getRow = [](size_t thread, unsigned half) {
     return thread / 32 * kRowsPerWarp + thread % 32 / 4 + 8 * size_t(half);
   };

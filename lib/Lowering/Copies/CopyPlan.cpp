@@ -198,9 +198,16 @@ void Planner::planPipeline(CopyGroup &group, int64_t stages) {
   auto getGrowth = [&](int64_t count) {
     return (count - 1) * bytes + getBarrierBytes(count) - getBarrierBytes(1);
   };
-  if (stages == 0)
+  group.whyStages = "--stages asks for so many";
+  if (stages == 0) {
     for (stages = kDefaultStages + lag; stages > 1 && getGrowth(stages) > room;)
       --stages;
+    group.whyStages =
+        stages < kDefaultStages + lag
+            ? "shared memory has no room for one more stage"
+            : "one stage fewer would hide half the latency, and one more would "
+              "cost more in occupancy than it hides";
+  }
   room -= getGrowth(stages);
   group.pipeline.stages = stages;
   group.pipeline.lag = lag < stages ? lag : 0;

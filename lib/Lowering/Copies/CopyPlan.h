@@ -27,6 +27,8 @@ struct CopyGroup {
   Kind kind = Kind::Tma;
   /// Why it is no TMA copy, or why a load in a loop has one stage.
   std::string why;
+  /// Why it has several.
+  StringRef whyStages;
   Pipeline pipeline;
 };
 

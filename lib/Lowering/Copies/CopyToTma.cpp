@@ -101,6 +101,8 @@ static void report(const CopyGroup &group, const Chip &chip,
                {"tma", isTma},
                {"shared_memory",
                 llvm::any_of(op->getOperandTypes(), isSharedMemory)}}});
+    if (findings && group.pipeline.stages > 1)
+      findings->entries.back().notes.emplace_back(group.whyStages);
   }
 }
 

@@ -56,11 +56,13 @@ static void promoteAccumulators(RewriterBase &rewriter, scf::ForOp loop,
       continue;
 
     rewriter.moveOpBefore(loads[0], loop);
+    Location named = loop.getInductionVar().getLoc();
     loop = cast<scf::ForOp>(**loop.replaceWithAdditionalYields(
         rewriter, loads[0].getResult(), /*replaceInitOperandUsesInLoop=*/true,
         [&](OpBuilder &, Location, ArrayRef<BlockArgument>) {
           return SmallVector<Value>{store.getValueToStore()};
         }));
+    loop.getInductionVar().setLoc(named);
     rewriter.moveOpAfter(store, loop);
     store.getValueMutable().set(loop.getResults().back());
   }
@@ -102,6 +104,10 @@ static LogicalResult convertToLoops(RewriterBase &rewriter,
   rewriter.eraseOp(op);
   if (nest->empty())
     return success();
+  ArrayRef<unsigned> unnamed = order;
+  for (Operation *loop : *nest)
+    for (BlockArgument variable : loop->getRegion(0).getArguments())
+      nameForFindings(variable, "d" + Twine(unnamed.consume_front()));
 
   root->walk([&](affine::AffineApplyOp apply) {
     if (auto dim = dyn_cast<AffineDimExpr>(apply.getMap().getResult(0)))

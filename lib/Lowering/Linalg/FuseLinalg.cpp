@@ -4,6 +4,7 @@
 #include "KernelSet.h"
 #include "Marks.h"
 #include "Normalize.h"
+#include "Reasons.h"
 #include "RowLoops.h"
 #include "Translation.h"
 #include "laneflow/Lowering/Passes.h"
@@ -16,7 +17,6 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/FormatVariadic.h"
-#include <set>
 
 namespace mlir::laneflow {
 #define GEN_PASS_DEF_FUSELINALG
@@ -118,40 +118,9 @@ Value Fuser::getBuffer(Value tensor) {
 
 void Fuser::report(ArrayRef<Operation *> ops, StringRef kernel,
                    const Schedule *schedule, const Twine &ending) {
-  if (!options.findings)
-    return;
-  std::set<unsigned> lines;
-  for (Operation *op : ops)
-    if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
-      lines.insert(place.getLine());
-  SmallVector<int64_t> tile;
-  if (schedule && !schedule->product.empty())
-    tile = schedule->product;
-  else if (schedule)
-    for (unsigned axis : llvm::reverse(schedule->order))
-      if (schedule->tiles[axis] > 1)
-        tile.push_back(schedule->tiles[axis]);
-  if (schedule && tile.empty())
-    tile = {1};
-  options.findings->entries.push_back(
-      {"fusion",
-       ops.back()->getLoc(),
-       ("@" + function.getName()).str(),
-       ops.back()->getName().getStringRef().str(),
-       "",
-       schedule ? llvm::formatv(
-                      "@{0} computes line{1} {2} in tiles of {3:$[x]}", kernel,
-                      lines.size() == 1 ? "" : "s", llvm::iterator_range(lines),
-                      llvm::iterator_range(tile))
-                      .str()
-                : ("@" + kernel + " goes through loop mapping").str(),
-       llvm::json::Object{{"kernel", kernel.str()},
-                          {"lines", llvm::json::Array(lines)},
-                          {"tile_sizes", llvm::json::Array(tile)},
-                          {"why", ending.str()}},
-       {((schedule ? "it ends here because " : "it is not tiled because ") +
-         ending)
-            .str()}});
+  if (options.findings)
+    options.findings->entries.push_back(
+        explainKernel(function.getName(), ops, kernel, schedule, ending));
 }
 
 void Fuser::emit(Group &group) {
@@ -187,14 +156,24 @@ void Fuser::emit(Group &group) {
 
   auto ops = llvm::to_vector(llvm::reverse(group.ops));
   std::string stem = (function.getName() + "_" + describe(ops)).str();
+  SmallVector<Schedule, 0> runnersUp;
+  auto choose = [&](const Terms &effects) {
+    runnersUp.clear();
+    for (TileWishes other = options.wishes;
+         options.findings && ++other.choice < TileWishes::kNumChoices;)
+      runnersUp.push_back(chooseSchedule(effects, f.axes, options.chip, other));
+    return chooseSchedule(effects, f.axes, options.chip, options.wishes);
+  };
   auto launch = [&](const Stage &stage, StringRef suffix, const Twine &ending) {
     StringAttr name = kernels.launch(host, Emitter(stage, f, host).run(),
                                      stem + suffix.str());
     report(ops, name, &stage.schedule, ending);
+    if (options.findings)
+      explainTiles(options.findings->entries.back(), stage.schedule, runnersUp,
+                   options.wishes);
   };
   Terms effects = mergeAxes(f, translation.effects);
-  Schedule schedule =
-      chooseSchedule(effects, f.axes, options.chip, options.wishes);
+  Schedule schedule = choose(effects);
   while (schedule.parts > 1 && !f.axes.isFull()) {
     launch(splitReductions(f, effects, schedule,
                            [&](MemRefType type) { return allocate(type); }),
@@ -202,11 +181,13 @@ void Fuser::emit(Group &group) {
            Twine(schedule.parts) +
                " blocks share each long sum, and the next launch "
                "combines their parts");
-    schedule = chooseSchedule(effects, f.axes, options.chip, options.wishes);
+    schedule = choose(effects);
   }
   if (options.reassociate)
     effects = useRunningMaxima(f, effects, schedule.getLooped(f.axes));
   launch({effects, schedule}, "", group.ending);
+  if (options.findings)
+    explainSavings(options.findings->entries.back(), ops);
 
   if (!status)
     return;

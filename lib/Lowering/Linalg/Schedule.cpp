@@ -12,6 +12,14 @@ SmallVector<unsigned> Schedule::sort(AxisSet set) const {
                                 [&](unsigned axis) { return set[axis]; });
 }
 
+SmallVector<int64_t> Schedule::getShape() const {
+  SmallVector<int64_t> shape = product;
+  for (unsigned axis : llvm::reverse(order))
+    if (product.empty() && tiles[axis] > 1)
+      shape.push_back(tiles[axis]);
+  return shape.empty() ? SmallVector<int64_t>{1} : shape;
+}
+
 AxisSet Schedule::getLooped(const Axes &axes) const {
   AxisSet looped;
   for (auto [axis, tile] : llvm::enumerate(tiles))
@@ -246,10 +254,11 @@ void Scheduler::tileStream(unsigned choice) {
   }
   int64_t target =
       kThreads * kBytesInFlight / narrowest * (inner.any() ? 2 : 1);
+  bool isScarce = points < double(target * chip.cores);
   while (target > 4 * kThreads && points < double(target * chip.cores))
     target /= 2;
   // The runners-up have twice, half and four times that.
-  constexpr std::array<int64_t, 4> kHalves = {2, 4, 1, 8};
+  constexpr std::array<int64_t, TileWishes::kNumChoices> kHalves = {2, 4, 1, 8};
   target = target * kHalves[std::min<size_t>(choice, kHalves.size() - 1)] / 2;
 
   // A row that is needed again stays in registers if it can.
@@ -274,6 +283,12 @@ void Scheduler::tileStream(unsigned choice) {
                                          ? rows
                                          : 32 / chip.warpSize));
   grow(result.grid, hasOwnRows || row == 0 ? target : row);
+  result.why = hasOwnRows ? "a warp then reduces whole rows, without a barrier"
+               : row != 0 ? "a block then holds a whole row in its registers"
+               : isScarce
+                   ? "larger ones would leave cores without a block"
+                   : "they cover whole lines of memory, and keep 32 bytes in "
+                     "flight for each thread";
 
   int64_t footprint = getFootprint(), even = (footprint & -footprint) / 4;
   if (hasOwnRows)
@@ -434,6 +449,14 @@ void Scheduler::tileProduct(const Term &product, const TileWishes &wishes) {
   while (choice > 0 && tiles[choice].m * tiles[choice].n > area)
     --choice;
   int64_t m = tiles[choice].m, n = tiles[choice].n;
+  result.time = tiles[choice].time;
+  result.why =
+      (inner & product.axes).any() ? "a block needs whole rows of the sums, "
+                                     "and no more fit its registers"
+      : gathers
+          ? "an operand is gathered element by element, which keeps them small"
+          : "they are the fastest that fit the registers, by the sums and "
+            "reads of a block and the waves of blocks";
   // Whole rows leave only the other side to shrink.
   for (int64_t &side = (rows & inner).any() ? n : m;
        m * n > std::min<int64_t>(2 * area, 128 * 128) &&

@@ -26,6 +26,12 @@ struct Schedule {
   /// In the kernel that makes those parts, the axis that numbers them.
   std::optional<unsigned> partAxis;
 
+  /// Why the tiles have these sizes, and for a product its time by the model.
+  StringRef why;
+  double time = 0;
+
+  /// M, N and K of a product, or else the sides that exceed 1.
+  SmallVector<int64_t> getShape() const;
   /// The axes of `set`, in `order`.
   SmallVector<unsigned> sort(AxisSet set) const;
   /// The axes that one tile does not cover, and that are not of the grid.
@@ -35,6 +41,8 @@ struct Schedule {
 };
 
 struct TileWishes {
+  static constexpr unsigned kNumChoices = 4;
+
   /// Overrides what `Schedule::product` would be.
   ArrayRef<int64_t> product;
   /// 0 for the tile that is estimated to be best, or the place of a runner-up.

@@ -330,6 +330,7 @@ void NestLowering::lowerThreadChain(const Chain &chain) {
   for (scf::ParallelOp loop : chain)
     idle &= ~getProcessorSet(loop);
   for (scf::ParallelOp loop : chain) {
+    b.setLoc(loop.getLoc());
     Partial mine = distribute(loop, std::exchange(idle, 0));
     auto reduce = cast<scf::ReduceOp>(loop.getBody()->getTerminator());
     if (loop.getNumResults() != 0)
@@ -414,6 +415,7 @@ void NestLowering::run() {
   for (const Chain &chain : threadChains)
     lowerThreadChain(chain);
 
+  b.setLoc(root.getLoc());
   b.setInsertionPoint(root);
   if (root.getNumResults() != 0) {
     auto reduce = cast<scf::ReduceOp>(root.getBody()->getTerminator());

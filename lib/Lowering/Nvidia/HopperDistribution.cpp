@@ -265,6 +265,6 @@ const DistributionTarget &nvidia::getDistributionTarget() {
       [](DialectRegistry &registry) {
         registry.insert<nvgpu::NVGPUDialect, NVVM::NVVMDialect>();
       },
-      createTmaEngine};
+      createTmaEngine, StagedTile::explain};
   return target;
 }

@@ -1,6 +1,7 @@
 //===- StagedTile.cpp - A tile in shared memory ---------------------------===//
 
 #include "StagedTile.h"
+#include "laneflow/Rewrite/Banks.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 
 using namespace mlir;
@@ -119,4 +120,24 @@ Index StagedTile::locate(IndexBuilder &b, Index start,
     swizzled = arith::XOrIOp::create(b, swizzled, bits);
   }
   return b.add(b.add(start, swizzled), constant - constant % period);
+}
+
+void StagedTile::explain(Operation *op, Layout layout, Finding &finding) {
+  auto span = op->getAttrOfType<IntegerAttr>(shared::kSwizzleAttrName);
+  std::optional<Transfer> transfer = Transfer::of(op);
+  StagedTile tile =
+      transfer ? of(*transfer, layout) : StagedTile(layout, span.getInt());
+  Banks banks{tile.panelBytes / tile.panelWidth,
+              layout.getShape()[tile.contiguous], tile.elementBytes,
+              tile.panelWidth};
+  banks.swizzle = tile.swizzle;
+  finding.details["banks"] = banks;
+  finding.notes.emplace_back(
+      layout.isShared()
+          ? "the swizzle is the widest that all of wgmma's descriptors allow"
+      : span ? "the swizzle is the widest of TMA's that its rows allow"
+      : tile.swizzle.empty()
+          ? "it needs no swizzle, as the lanes of a read differ in their banks"
+          : "it is swizzled, as the lanes of a read take different rows, which "
+            "would share banks");
 }

@@ -12,6 +12,7 @@
 #define LANEFLOW_LIB_LOWERING_NVIDIA_STAGEDTILE_H
 
 #include "laneflow/Lowering/Surface.h"
+#include "laneflow/Rewrite/Inference.h"
 #include "laneflow/TileLayout/Nvidia/Target.h"
 
 namespace mlir::laneflow::nvidia {
@@ -36,6 +37,9 @@ public:
   int64_t getContiguous() const { return contiguous; }
   int64_t getPanelWidth() const { return panelWidth; }
   int64_t getPanelBytes() const { return panelBytes; }
+
+  /// Adds the banks of a transfer or conversion that is staged in this layout.
+  static void explain(Operation *op, Layout layout, Finding &finding);
 
 private:
   void chooseSwizzle(Layout reader);

@@ -196,6 +196,7 @@ void TmaEngine::report(const Channel &channel, const Division *division) const {
                                  {"in_flight", isInFlight},
                                  {"producer_warp", hasProducer},
                                  {"cluster_size", hasPairs ? 2 : 1}}});
+  finding.notes.push_back(channel.whyStages);
   if (!isInFlight)
     finding.notes.emplace_back(
         "each product is waited for, as its sums are used or converted, or "

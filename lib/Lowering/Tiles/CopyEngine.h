@@ -21,6 +21,8 @@ struct Channel {
   /// Empty if the stages are the loop's own from the start of the kernel, and
   /// all its tiles can be told and fetched from there on. Otherwise, why not.
   std::string whyNotEarly;
+  /// Why it has so many stages.
+  std::string whyStages;
 };
 
 using Launches = DenseMap<Operation *, SmallVector<gpu::LaunchFuncOp, 1>>;

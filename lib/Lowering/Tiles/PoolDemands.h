@@ -30,9 +30,9 @@ public:
   /// What an op exchanges between subgroups.
   int64_t getScratchBytes(Operation *op) const;
 
-private:
   Layout getLayout(Value tile) const;
 
+private:
   const Workgroups &workgroups;
   const CopyEngine *engine;
   WrittenLayouts layouts;

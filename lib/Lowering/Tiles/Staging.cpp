@@ -3,6 +3,7 @@
 #include "Staging.h"
 #include "Lookahead.h"
 #include "PoolDemands.h"
+#include "Targets.h"
 #include "laneflow/Dataflow/Frequency.h"
 #include "laneflow/Lowering/Resources.h"
 #include "laneflow/TileLayout/Capacity.h"
@@ -13,6 +14,8 @@
 using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
+
+static constexpr int64_t kMostInFlight = 8;
 
 namespace {
 class Planner {
@@ -64,6 +67,8 @@ private:
   DenseMap<Operation *, int64_t> functions;
   /// Why a read in a loop does not run ahead.
   DenseMap<Operation *, std::string> obstacles;
+  /// By the loop.
+  DenseMap<Operation *, std::string> stageReasons;
   SmallVector<Channel, 2> channels;
   /// In the function at hand, the loop whose stages are set aside from its
   /// start.
@@ -119,17 +124,49 @@ void Planner::report(Operation *op) const {
   else if (reads && op->getParentOfType<LoopLikeOpInterface>() &&
            !isa<scf::ForOp>(op->getParentOp()))
     decision += ", in one stage because it is not directly in an scf.for";
+  bool isStaged = op->hasAttr(kStagedAtName);
+  if (!isStaged)
+    decision = "read straight into registers after all, as the stages around "
+               "it leave no room";
   Finding &finding = options.findings->entries.emplace_back(Finding{
       "copy", op->getLoc(),
       ("@" + op->getParentOfType<FunctionOpInterface>().getName()).str(),
       op->getName().getStringRef().str(), "", decision,
       llvm::json::Object{
-          {"tma", false}, {"shared_memory", true}, {"stages", stages}}});
-  if (reads && !demands.stays(op))
-    finding.notes.emplace_back(
-        "in its layout, the warps would touch more sectors than it has");
+          {"tma", false}, {"shared_memory", isStaged}, {"stages", stages}}});
+  if (!isStaged)
+    return;
+  if (stages > 1)
+    finding.notes.push_back(stageReasons.at(op->getParentOp()));
   if (options.engine)
     options.engine->explain(op, finding);
+  auto transfer = dyn_cast<VectorTransferOpInterface>(op);
+  if (auto explain = getDistributionTarget(chip).explainStaged)
+    explain(
+        op,
+        demands.getLayout(transfer ? transfer.getVector() : op->getResult(0)),
+        finding);
+}
+
+/// Says why, and what the next best number would do.
+static std::string explainStages(int64_t stages, int64_t bytes, int64_t trips,
+                                 bool isInFlight, int64_t room) {
+  if (stages == trips)
+    return llvm::formatv("{0} stages, as the loop runs only so often; {1} "
+                         "would leave a load to wait for",
+                         stages, stages - 1);
+  if (isInFlight)
+    return llvm::formatv(
+        "{0} stages, as products in flight hold some, so they get all the room "
+        "up to {1}; {2} would take {3} bytes, and {4} are free",
+        stages, kMostInFlight, stages + 1, (stages + 1) * bytes, room);
+  if (stages == 3)
+    return llvm::formatv("3 stages, as their {0} bytes leave room for a second "
+                         "block; 2 would hide half the latency, in {1} bytes",
+                         3 * bytes, 2 * bytes);
+  return llvm::formatv("2 stages, in {0} bytes; 3 would take {1}, and leave no "
+                       "room for a second block",
+                       2 * bytes, 3 * bytes);
 }
 
 Channel Planner::findPipeline(scf::ForOp loop) {
@@ -152,7 +189,6 @@ Channel Planner::findPipeline(scf::ForOp loop) {
 LogicalResult Planner::chooseStages(Channel &channel,
                                     ArrayRef<Operation *> meanwhile,
                                     int64_t room) {
-  constexpr int64_t kMostInFlight = 8;
   int64_t bytes = getStageBytes(channel), called = 0, passing = 0,
           stages = options.stages;
   for (Operation *root : meanwhile)
@@ -177,14 +213,21 @@ LogicalResult Planner::chooseStages(Channel &channel,
     stages = 3 * bytes <= room - chip.blockSharedBytes / 2 ? 3
              : 2 * bytes <= room                           ? 2
                                                            : 1;
-    if (isTaken(channel) && options.engine->keepsProductsInFlight(channel))
+    bool isInFlight =
+        isTaken(channel) && options.engine->keepsProductsInFlight(channel);
+    if (isInFlight)
       stages = std::clamp((room - passing) / bytes, stages, kMostInFlight);
     if (stages == 1 || trips < 2)
       for (Operation *read : channel.transfers)
         obstacles[read] = trips < 2 ? "the loop runs once"
                                     : "shared memory has no room for more";
     stages = std::clamp<int64_t>(trips, 1, stages);
+    channel.whyStages =
+        explainStages(stages, bytes, trips, isInFlight, room - passing);
+  } else {
+    channel.whyStages = llvm::formatv("{0} stages, as --stages asks", stages);
   }
+  stageReasons[loop] = channel.whyStages;
   if (stages > 1 && stages * bytes > room)
     return refuse(channel.transfers, stages, room);
   channel.stages = stages;
@@ -435,7 +478,9 @@ FailureOr<int64_t> Planner::run() {
   if (options.engine)
     need = options.engine->adopt(graph, workgroups, channels, need);
   for (Operation *op : graph.getOperations())
-    if (options.findings && op->hasAttr(kStagedAtName))
+    if (options.findings &&
+        (op->hasAttr(kStagedAtName) ||
+         (isa<vector::TransferReadOp>(op) && demands.getStagedBytes(op) != 0)))
       report(op);
   return need;
 }

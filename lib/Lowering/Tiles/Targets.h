@@ -21,6 +21,8 @@ struct DistributionTarget {
                                                     const StageTilesOptions &,
                                                     const tile::Launches &,
                                                     Findings *) = nullptr;
+  /// Adds how the tile of an op lies in shared memory, for lanes in a layout.
+  void (*explainStaged)(Operation *, tile::Layout, Finding &) = nullptr;
 };
 
 template <typename DistributionT>

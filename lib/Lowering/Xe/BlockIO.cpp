@@ -91,51 +91,18 @@ void XeDistribution::distribute(xegpu::UpdateNdOffsetOp op) {
                    readDescriptor(op.getTensorDesc(), op.getMixedOffsets()));
 }
 
-/// Follows the descriptor back to everything that may have made or moved it.
 Fit XeDistribution::getFit(Value descriptor, ArrayRef<OpFoldResult> offsets) {
-  constexpr size_t kMaxTraced = 64;
-  int64_t columnUnit =
-      std::max<int64_t>(1, kColumnAlignment * 8 / getElementBits(descriptor));
-  Fit worst = Fit::Always, best = Fit::Never;
-  auto addColumn = [&](ArrayRef<OpFoldResult> moves) {
-    if (!moves.empty() && !divisibility.divides(columnUnit, moves.back()))
-      worst = std::min(worst, Fit::AtRunTime);
-  };
-  addColumn(offsets);
-  if (!workgroup->chip->isIntel() ||
-      cast<xegpu::TensorDescType>(descriptor.getType()).getMemorySpace() ==
-          xegpu::MemorySpace::SLM)
+  if (!workgroup->chip->isIntel())
     return Fit::Never;
-
-  llvm::SmallSetVector<Value, 4> values;
-  values.insert(descriptor);
-  for (size_t next = 0; next < values.size(); ++next) {
-    Value value = values[next];
-    const Junction *junction = graph.getJunction(value);
-    auto function = dyn_cast<FunctionOpInterface>(getOwner(value));
-    if (auto create = value.getDefiningOp<xegpu::CreateNdDescOp>()) {
-      addColumn(create.getMixedOffsets());
-      worst = std::min(worst, getSurfaceFit(create));
-      best = std::max(best, getSurfaceFit(create));
-    } else if (auto update = value.getDefiningOp<xegpu::UpdateNdOffsetOp>()) {
-      addColumn(update.getMixedOffsets());
-      values.insert(update.getTensorDesc());
-    } else if (junction && !junction->sources.empty() &&
-               !(function && function.isPublic()) &&
-               values.size() + junction->sources.size() < kMaxTraced) {
-      for (OpOperand *source : junction->sources)
-        values.insert(source->get());
-    } else {
-      if (junction && values.size() + junction->sources.size() >= kMaxTraced &&
-          !std::exchange(hasReportedTracing, true))
-        reportBudget(descriptor.getLoc())
-            << "more than " << kMaxTraced
-            << " descriptors flow into this one, so its alignment is tested at "
-               "run time";
-      return Fit::AtRunTime;
-    }
-  }
-  return best == Fit::Never ? best : std::max(worst, Fit::AtRunTime);
+  bool isPastBudget = false;
+  Verdict verdict =
+      judgeDescriptor(descriptor, offsets, graph, divisibility, isPastBudget);
+  if (isPastBudget && !std::exchange(hasReportedTracing, true))
+    reportBudget(descriptor.getLoc())
+        << "more than " << kMaxTraced
+        << " descriptors flow into this one, so its alignment is tested at "
+           "run time";
+  return verdict.fit;
 }
 
 Value XeDistribution::allowsBlocks(Fit fit, const Surface &surface) {

@@ -3,6 +3,7 @@
 #ifndef LANEFLOW_TILELAYOUT_XE_BLOCKACCESS_H
 #define LANEFLOW_TILELAYOUT_XE_BLOCKACCESS_H
 
+#include "laneflow/Dataflow/Divisibility.h"
 #include "laneflow/Selection/CostGraph.h"
 #include "laneflow/Target/XeInstructions.h"
 #include "laneflow/TileLayout/Transfer.h"
@@ -33,9 +34,28 @@ std::optional<Cost> getBlockCost(Layout layout, int elementBits,
 /// Whether memory meets the restrictions of block I/O.
 enum class Fit : uint8_t { Never, AtRunTime, Always };
 
+/// A fit, and unless it is `Always`, the restriction that makes it so.
+struct Verdict {
+  Fit fit = Fit::Always;
+  StringRef why;
+
+  void limit(const Verdict &other) { *this = other.fit < fit ? other : *this; }
+};
+
 /// The fit of the width, pitch and base that a descriptor describes. A buffer
 /// that is passed in or allocated is taken to start at a multiple of 64 bytes.
 Fit getSurfaceFit(xegpu::CreateNdDescOp op);
+
+/// Follows a descriptor back to everything that may have made or moved it, up
+/// to `kMaxTraced` values. Past that, it sets `isPastBudget`.
+Verdict judgeDescriptor(Value descriptor, ArrayRef<OpFoldResult> offsets,
+                        const FlowGraph &graph, Divisibility &divisibility,
+                        bool &isPastBudget);
+inline constexpr size_t kMaxTraced = 64;
+
+/// Whether the tests before a transfer's block instructions will pass.
+Verdict judgeTransfer(const Transfer &transfer, Layout layout,
+                      Divisibility &divisibility);
 
 /// The row and the column of a transfer that block I/O can make, or the column
 /// alone. Empty if there is none. Each register of the other dimensions takes
