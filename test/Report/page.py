@@ -29,7 +29,8 @@ CONVERTED = """
 #rows = #xegpu.layout<sg_layout = [2, 1], sg_data = [8, 64], lane_layout = [1, 16], lane_data = [1, 1]>
 #columns = #xegpu.layout<sg_layout = [1, 2], sg_data = [16, 32], lane_layout = [1, 16], lane_data = [1, 2]>
 gpu.module @kernels [#xevm.target<chip = "pvc">] {
-  gpu.func @k(%A: memref<16x64xf32>, %B: memref<16x64xf32>) kernel attributes {known_block_size = array<i32: 32, 1, 1>} {
+  gpu.func @k(%A: memref<16x64xf32>, %B: memref<16x64xf32>) kernel
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
     %a = xegpu.create_nd_tdesc %A : memref<16x64xf32> -> !xegpu.tensor_desc<16x64xf32, #rows>
     %b = xegpu.create_nd_tdesc %B : memref<16x64xf32> -> !xegpu.tensor_desc<16x64xf32, #columns>
     %x = xegpu.load_nd %a[0, 0] : !xegpu.tensor_desc<16x64xf32, #rows> -> vector<16x64xf32>
@@ -47,7 +48,7 @@ def write(name, text):
 
 class Wide(browser.PageTest):
     def test_a_conversion_says_why(self):
-        self.show(ROOT / "examples/conflict.mlir")
+        self.show(write("conflict.mlir", (ROOT / "examples/conflict.mlir").read_text()))
         self.assertEqual(self.read("#subject"), "conversion of %s in @square")
         self.assertIn("elements change subgroups", self.read("#notes"))
         self.assertTrue(self.find_all(".row .shared"))
@@ -65,7 +66,8 @@ class Wide(browser.PageTest):
                           "It leaves its subgroup."])
         self.assertIn("It goes to another lane.", self.point_at(moves, 3, 5, 16, 64))
         self.assertIn("It stays in its thread.", self.point_at(before, 12, 63, 16, 64))
-        self.assertEqual(len({tuple(self.colour(moves, *at, 16, 64)) for at in [(3, 37), (12, 5), (3, 5), (12, 63)]}), 3)
+        colours = {tuple(self.colour(moves, *at, 16, 64)) for at in [(3, 37), (12, 5), (3, 5), (12, 63)]}
+        self.assertEqual(len(colours), 3)
 
     def test_a_large_tile_by_mouse_field_and_keys(self):
         self.show(write("<i>é.mlir", WRITTEN))
@@ -110,7 +112,8 @@ class Wide(browser.PageTest):
         self.assertIn("would share banks without a swizzle", self.read("#notes"))
         # The CUDA C++ Programming Guide's 128-byte swizzle puts chunk 1 of row 3 into the place of chunk 2.
         self.assertEqual(self.point_at(self.find("#tile"), 3, 4, 32, 32).splitlines(),
-                         ["Without the swizzle, [3, 4]: bank 4, byte 400", "With the swizzle, [3, 4]: bank 8, byte 416"])
+                         ["Without the swizzle, [3, 4]: bank 4, byte 400",
+                          "With the swizzle, [3, 4]: bank 8, byte 416"])
 
     def test_the_focus_outlasts_selecting_and_scrolling(self):
         self.show(ATTENTION, "--target=sm_80")
@@ -151,7 +154,8 @@ class Wide(browser.PageTest):
         printed = subprocess.check_output(["laneflow-opt", "--mlir-print-debuginfo", TRANSPOSE], text=True)
         self.show(write("printed.mlir", printed), "--target=sm_80")
         self.click("%arg2")
-        self.assertEqual((self.read("#subject"), self.read("#decision")), ("dimension of %arg2 in @transpose", "thread_x"))
+        self.assertEqual((self.read("#subject"), self.read("#decision")),
+                         ("dimension of %arg2 in @transpose", "thread_x"))
         self.assertIn("scf.parallel", self.read(".row.selected"))
 
     def test_dimensions_of_linalg(self):

@@ -3,10 +3,11 @@
 #rows = #xegpu.layout<lane_layout = [16, 1], lane_data = [1, 1]>
 gpu.module @kernels [#xevm.target<chip = "pvc">] {
   func.func @written(%to: memref<16x16xf32>) {
-    // expected-remark-re @below {{layout of %cst: {{.*}} lane[16,1]x[1,1]; demanded by the layout written on xegpu.store_nd (line 10)}}
+    // expected-remark-re @below {{layout of %cst: {{.*}} lane[16,1]x[1,1]; demanded by the layout written on xegpu.store_nd (line 11)}}
     %tile = arith.constant dense<1.0> : vector<16x16xf32>
     // expected-remark @below {{layout of %0}}
     %descriptor = xegpu.create_nd_tdesc %to : memref<16x16xf32> -> !xegpu.tensor_desc<16x16xf32>
+    // expected-remark @below {{access of xegpu.store_nd: by scatters}}
     xegpu.store_nd %tile, %descriptor[0, 0] <{layout = #rows}> : vector<16x16xf32>, !xegpu.tensor_desc<16x16xf32>
     return
   }
