@@ -89,7 +89,7 @@ Fields Warp::invent(Value value, uint64_t seed,
     return {seed == 0 ? arena.range : int64_t(seed % arena.range)};
   }
   if (!type)
-    return {int64_t(seed)};
+    return {int64_t(seed), 0};
 
   bool isStack = !isHost() && value.getDefiningOp<memref::AllocaOp>();
   SmallVector<int64_t> strides;
@@ -130,23 +130,33 @@ std::optional<int64_t> Warp::getId(Operation *op, unsigned lane) const {
       .Default(std::nullopt);
 }
 
-/// Of the dialects that are left, only `arith` and `index` compute integers,
-/// and their folders change no op by the operands that they are given.
+static bool isScalar(Type type) {
+  return type.isIntOrIndex() ||
+         (type.isFloat() && type.getIntOrFloatBitWidth() <= 64);
+}
+
+static Attribute makeScalar(Type type, int64_t number) {
+  APInt bits =
+      APInt(64, number)
+          .sextOrTrunc(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());
+  if (auto real = dyn_cast<FloatType>(type))
+    return FloatAttr::get(type, APFloat(real.getFloatSemantics(), bits));
+  return IntegerAttr::get(type, bits);
+}
+
+/// Of the dialects that are left, only these compute scalars, and their folders
+/// change no op by the operands that they are given.
 std::optional<int64_t> Warp::fold(Operation *op, unsigned lane) {
-  if (!llvm::is_contained({"arith", "index"},
+  if (!llvm::is_contained({"arith", "index", "math"},
                           op->getName().getDialectNamespace()) ||
-      !op->getResult(0).getType().isIntOrIndex())
+      !isScalar(op->getResult(0).getType()) ||
+      !llvm::all_of(op->getOperands(), [&](Value operand) {
+        return isScalar(operand.getType()) && get(operand, lane).size() == 1;
+      }))
     return std::nullopt;
-  SmallVector<Attribute, 3> operands;
-  for (Value operand : op->getOperands()) {
-    Type type = operand.getType();
-    if (!type.isIntOrIndex())
-      return std::nullopt;
-    operands.push_back(IntegerAttr::get(
-        type,
-        APInt(64, get(operand, lane)[0])
-            .sextOrTrunc(type.isIndex() ? 64 : type.getIntOrFloatBitWidth())));
-  }
+  auto operands = llvm::map_to_vector<3>(op->getOperands(), [&](Value operand) {
+    return makeScalar(operand.getType(), get(operand, lane)[0]);
+  });
   SmallVector<OpFoldResult, 1> results;
   if (failed(op->fold(operands, results)))
     return std::nullopt;
@@ -154,7 +164,10 @@ std::optional<int64_t> Warp::fold(Operation *op, unsigned lane) {
     return fold(op, lane);
   if (auto same = dyn_cast<Value>(results[0]))
     return get(same, lane)[0];
-  auto number = dyn_cast<IntegerAttr>(cast<Attribute>(results[0]));
+  auto constant = cast<Attribute>(results[0]);
+  if (auto real = dyn_cast<FloatAttr>(constant))
+    return real.getValue().bitcastToAPInt().getSExtValue();
+  auto number = dyn_cast<IntegerAttr>(constant);
   return number ? number.getValue().trySExtValue() : std::nullopt;
 }
 
@@ -269,6 +282,21 @@ void Warp::run(scf::IfOp branch, Path path) {
   run(branch.getThenRegion(), taken, branch.getResults());
 }
 
+/// Its length is not known beforehand, so only its first trips count.
+void Warp::run(scf::WhileOp loop, Path path) {
+  constexpr int64_t kMostTrips = 64;
+  int64_t trips = isHost() ? 1 : kMostTrips >> std::min(2 * path.loops++, 6U);
+  assign(loop.getBeforeArguments(), loop.getInits(), path.mask);
+  while (trips-- > 0 && path.mask != 0) {
+    run(loop.getBefore(), path, loop.getResults());
+    for (unsigned lane : getLanes(isHost() ? 0 : path.mask))
+      if (!get(loop.getConditionOp().getCondition(), lane)[0])
+        path.mask &= ~(Mask(1) << lane);
+    assign(loop.getAfterArguments(), loop.getResults(), path.mask);
+    run(loop.getAfter(), path, loop.getBeforeArguments());
+  }
+}
+
 int64_t Warp::resolve(OpFoldResult index, unsigned lane) {
   auto value = dyn_cast<Value>(index);
   return value ? get(value, lane)[0] : *getConstantIntValue(index);
@@ -330,6 +358,8 @@ void Warp::run(Operation *op, Path path) {
   }
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return run(branch, path);
+  if (auto loop = dyn_cast<scf::WhileOp>(op))
+    return run(loop, path);
   if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op); launch && isHost())
     return onLaunch(launch, *this);
   if (auto caller = dyn_cast<CallOpInterface>(op))

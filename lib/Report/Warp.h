@@ -1,7 +1,7 @@
 //===- Warp.h - The indices and addresses of one warp -----------*- C++ -*-===//
 //
 // Follows code for all lanes at once, far enough to know where they access
-// memory. Integers are folded. What is loaded or is no integer is made up, as a
+// memory. Scalars are folded. What is loaded or does not fold is made up, as a
 // hash of what it comes from, so lanes that would agree still do. Long loops
 // are sampled.
 //
@@ -15,7 +15,8 @@
 
 namespace mlir::laneflow {
 
-/// One number, or a memref's base address, offset, sizes and strides.
+/// The bits of one number, or a memref's base address, offset, sizes and
+/// strides. Any other value, and a made-up float, is a hash and a zero.
 using Fields = SmallVector<int64_t, 2>;
 using Dim3 = std::array<int64_t, 3>;
 
@@ -81,6 +82,7 @@ private:
   void run(Operation *op, Path path);
   void run(LoopLikeOpInterface loop, Path path, size_t dim);
   void run(scf::IfOp branch, Path path);
+  void run(scf::WhileOp loop, Path path);
   void call(CallOpInterface op, Path path);
   bool access(Operation *op, Path path);
   void compute(Operation *op, unsigned lane);

@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 said, counted = (json.loads(subprocess.check_output(["laneflow", command, *sys.argv[1:], "--json"]))
                  for command in ("explain", "check"))
@@ -29,4 +30,5 @@ for name, verb, ops in [("block_loads", "gathers", ("load_nd", "read")),
 
 for name in counted["launches"][0]["counts"] if counted["launches"] else []:
     assert sum(line["counts"][name] for line in counted["lines"]) == add(name), name
-assert None not in [line["line"] for line in counted["lines"]]
+length = len(Path(sys.argv[1]).read_text().splitlines())
+assert all(line["line"] in range(1, length + 1) for line in counted["lines"])

@@ -205,9 +205,9 @@ static LogicalResult dispatch(const CommandLine &options) {
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  OwningOpRef<ModuleOp> module =
-      readModule(options.input, sources, context, options.inputName,
-                 /*relocates=*/options.explain || !options.html.empty());
+  OwningOpRef<ModuleOp> module = readModule(
+      options.input, sources, context, options.inputName,
+      /*relocates=*/options.explain || options.json || !options.html.empty());
   if (!module)
     return failure();
 

@@ -24,13 +24,15 @@ Finding fusion::explainKernel(StringRef function, ArrayRef<Operation *> ops,
           ("@" + function).str(),
           ops.back()->getName().getStringRef().str(),
           "",
-          schedule
-              ? llvm::formatv("@{0} computes line{1} {2} in tiles of {3:$[x]}",
-                              kernel, lines.size() == 1 ? "" : "s",
-                              llvm::iterator_range(lines),
-                              llvm::iterator_range(tile))
-                    .str()
-              : ("@" + kernel + " goes through loop mapping").str(),
+          schedule ? llvm::formatv("@{0} computes {1}{2} in tiles of {3:$[x]}",
+                                   kernel,
+                                   lines.empty()       ? "it"
+                                   : lines.size() == 1 ? "line "
+                                                       : "lines ",
+                                   llvm::iterator_range(lines),
+                                   llvm::iterator_range(tile))
+                         .str()
+                   : ("@" + kernel + " goes through loop mapping").str(),
           llvm::json::Object{{"kernel", kernel.str()},
                              {"lines", llvm::json::Array(lines)},
                              {"tile_sizes", llvm::json::Array(tile)},
