@@ -20,3 +20,23 @@ Answers::List Answers::add(unsigned port, Layout layout,
   }
   return answer;
 }
+
+OptionTable *Answers::intern(ArrayRef<Attribute> written,
+                             ArrayRef<const Config *> chosen) {
+  SmallVector<const void *, 8> key(chosen);
+  for (Attribute attr : written)
+    key.push_back(attr.getAsOpaquePointer());
+  auto [entry, isNew] = options.try_emplace(std::move(key));
+  OptionTable &made = entry->second;
+  if (!isNew)
+    return &made;
+  made.written.assign(written);
+  made.configs.assign(chosen);
+  for (size_t port :
+       llvm::seq(chosen.empty() ? 0 : chosen[0]->layouts.size())) {
+    auto layouts = llvm::map_to_vector<16>(
+        chosen, [&](const Config *config) { return config->layouts[port]; });
+    made.columns.push_back({LayoutList(layouts), LayoutSet::of(layouts)});
+  }
+  return &made;
+}

@@ -187,14 +187,15 @@ LogicalResult LayoutInference::decide(Job &job) const {
   Fields fields = options.layoutKind | writtenFields;
   OpLevel level =
       fields & kSubgroupFields ? options.opLevel : OpLevel::Subgroup;
-  if (isMarked(graph)) {
+  bool marked = isMarked(graph);
+  if (marked) {
     fields |= kSubgroupFields;
     level = OpLevel::Workgroup;
   }
   FailureOr<Workgroups> workgroups =
       Workgroups::find(graph, options.chip, level, writtenCount);
   if (failed(workgroups) || failed(checkSizes(graph)) ||
-      (isMarked(graph) && failed(checkRegisters(graph, *workgroups))) ||
+      (marked && failed(checkRegisters(graph, *workgroups))) ||
       failed(checkOps(graph, *workgroups, writtenFields != kNoFields)))
     return failure();
   // Code for one subgroup says so by having no sg_layout.

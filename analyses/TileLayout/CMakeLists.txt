@@ -7,11 +7,13 @@ laneflow_library(TileLayout
   Conversion.cpp
   Dialect.cpp
   Distributions.cpp
+  Draft.cpp
   Layout.cpp
   LayoutAnalysis.cpp
   LayoutPlan.cpp
   LayoutReasons.cpp
   LayoutSelection.cpp
+  LayoutSet.cpp
   MemoryRules.cpp
   Notation.cpp
   OpReasons.cpp

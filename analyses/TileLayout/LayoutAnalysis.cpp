@@ -1,43 +1,18 @@
 //===- LayoutAnalysis.cpp - The layouts that users can take ---------------===//
 
 #include "laneflow/TileLayout/LayoutAnalysis.h"
+#include "Draft.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::tile;
 
-void LayoutSet::grow(const LayoutSet &other) {
-  for (Layout layout : other.layouts)
-    if (!llvm::is_contained(layouts, layout))
-      layouts.insert(llvm::lower_bound(layouts, layout), layout);
-  top = other.top || layouts.size() > kBudget;
-  if (top)
-    layouts.clear();
-}
+using Node = LayoutAnalysis::Node;
 
-void LayoutSet::print(raw_ostream &os) const {
-  os << (top ? "{any" : "{");
-  llvm::interleave(
-      layouts, os, [&](Layout layout) { layout.describe(os); }, " | ");
-  os << "}";
-}
-
-/// `layout` changed to agree with what was written.
-static Layout conform(const Workgroup &workgroup, Layout layout,
-                      Attribute written) {
-  if (!layout || !written)
-    return layout;
-  return cast_if_present<Layout>(remember(
-      workgroup.memo->attributes,
-      {layout.getAsOpaquePointer(), written.getAsOpaquePointer(),
-       workgroup.chip, workgroup.subgroups},
-      [&]() -> Attribute {
-        Layout result =
-            workgroup.target->getNotation().overlay(layout, written);
-        return result && result.getSpan(&Dim::subgroup) <= workgroup.subgroups
-                   ? result
-                   : Layout();
-      }));
+static void setOptions(Node &node, OptionTable *options) {
+  node.options = options;
+  node.written = options->written;
+  node.configs = options->configs;
 }
 
 LayoutAnalysis::LayoutAnalysis(DataFlowSolver &solver,
@@ -52,70 +27,61 @@ LayoutAnalysis::LayoutAnalysis(DataFlowSolver &solver,
   for (Operation *op : graph.getOperations()) {
     Node &node = nodes.emplace_back();
     node.op = op;
-    node.ports = getPorts(op, graph);
-    if (node.ports.empty())
+    Ports own = getPorts(op, graph);
+    if (own.empty())
       continue;
+    node.ports = ArrayRef<Port>(ArrayRef(own).copy(ports));
     node.workgroup = &workgroups.get(op);
     node.rule = Rule(op);
     node.answers = node.rule.getSharedAnswers(op, *node.workgroup, node.ports);
     if (!node.answers)
       node.answers = unshared.emplace_back(std::make_unique<Answers>()).get();
+    SmallVector<Attribute, 4> written;
     for (auto [number, port] : llvm::enumerate(node.ports)) {
-      if (Attribute written = notation.getWritten(op, port)) {
-        node.written.resize(node.ports.size());
-        node.written[number] = written;
+      if (Attribute attr = notation.getWritten(op, port)) {
+        written.resize(node.ports.size());
+        written[number] = attr;
       }
     }
+    setOptions(node, node.answers->getOptions(written));
     Repetition repetition = node.rule.getRepetition(op);
-    node.isFree = node.written.empty() && repetition == Repetition::Free;
-    node.isRepeatable =
-        repetition == Repetition::Free ||
-        (node.written.empty() && repetition == Repetition::Allowed);
+    node.isFree = written.empty() && repetition == Repetition::Free;
+    node.isRepeatable = repetition == Repetition::Free ||
+                        (written.empty() && repetition == Repetition::Allowed);
   }
+  merges.reserve(graph.getJunctions().size());
   for (const Junction &junction : graph.getJunctions())
     merges.push_back({notation.getWritten(junction), {}});
 }
 
-/// Keeps the configurations that agree with what the user wrote. For one that
-/// does not, it asks the rule again with the written layout.
-void LayoutAnalysis::accept(Node &node, ArrayRef<const Config *> configs,
-                            bool mayRetry) {
-  for (const Config *config : configs) {
-    bool agrees = true;
-    for (auto [port, written] : llvm::enumerate(node.written)) {
-      Layout conformed =
-          conform(*node.workgroup, config->layouts[port], written);
-      if (conformed == config->layouts[port])
-        continue;
-      agrees = false;
-      if (conformed && mayRetry)
-        accept(node, node.adapt(port, conformed), /*mayRetry=*/false);
-    }
-    if (!agrees || llvm::is_contained(node.configs, config))
-      continue;
-    for (auto [port, layout] : llvm::zip(node.ports, config->layouts))
-      if (port.operand)
-        demand(port.number, LayoutSet(layout));
-    node.configs.push_back(config);
-    ++progress;
+/// Moves the op on to the options that follow, and passes their demands on.
+void LayoutAnalysis::take(Node &node, Step step, unsigned port,
+                          LayoutList layouts) {
+  node.seeded |= step == Step::Seed;
+  OptionTable::Step &known =
+      node.options
+          ->steps[{port << 2 | llvm::to_underlying(step), layouts.getKey()}];
+  if (!known.next) {
+    Draft draft(node);
+    if (step == Step::Seed)
+      draft.seed();
+    else if (step == Step::Demand)
+      draft.takeDemands(port, layouts.getLayouts());
+    else if (step == Step::Offer)
+      draft.takeOffers(port, layouts.getLayouts());
+    else
+      draft.takeDefaults();
+    known = draft.finish();
   }
-}
-
-void LayoutAnalysis::ask(Node &node, unsigned port, Layout layout) {
-  accept(node, node.adapt(port, layout), /*mayRetry=*/true);
-}
-
-void LayoutAnalysis::seed(Node &node) {
-  node.seeded = true;
-  accept(node, node.offer(), /*mayRetry=*/true);
-  for (auto [port, written] : llvm::enumerate(node.written)) {
-    if (!written)
-      continue;
-    for (const Config &natural :
-         getNaturalLayouts(*node.workgroup, node.ports[port].value))
-      if (Layout layout = conform(*node.workgroup, natural.layouts[0], written))
-        ask(node, port, layout);
-  }
+  if (known.isCrowded && !crowded)
+    crowded = node.op;
+  if (known.next == node.options)
+    return;
+  setOptions(node, known.next);
+  ++progress;
+  for (auto [each, column] : llvm::zip(node.ports, node.options->columns))
+    if (each.operand)
+      demand(each.number, column.set);
 }
 
 void LayoutAnalysis::transfer(Operation *, unsigned number) {
@@ -123,15 +89,13 @@ void LayoutAnalysis::transfer(Operation *, unsigned number) {
   if (node.ports.empty() || node.isFree)
     return;
   if (!node.seeded)
-    seed(node);
+    take(node, Step::Seed);
 
   for (auto [portNumber, port] : llvm::enumerate(node.ports)) {
     if (port.operand)
       continue;
-    // A copy, as asking may change this very lattice in a graph region.
     LayoutSet wanted = getDemand(port.number);
-    for (Layout layout : wanted.getLayouts())
-      ask(node, portNumber, layout);
+    take(node, Step::Demand, portNumber, wanted.getList());
     // Which layouts came before top depends on the order of visits, so
     // nothing that was derived from them may stay.
     if (wanted.isTop())
@@ -156,40 +120,17 @@ bool LayoutAnalysis::isNews(unsigned &seen, unsigned count) const {
   return std::exchange(seen, count + 1) != count + 1 || hasForgotten;
 }
 
-void LayoutAnalysis::forEachOffer(unsigned number,
-                                  function_ref<void(Layout)> take) {
-  if (const Junction *junction = graph.getJunction(number)) {
-    for (Layout layout : llvm::to_vector<8>(getMerge(*junction).layouts))
-      take(layout);
-    return;
-  }
+/// It may hold shared layouts, which nobody takes.
+LayoutList LayoutAnalysis::getOffers(unsigned number) const {
+  if (const Junction *junction = graph.getJunction(number))
+    return getMerge(*junction).set.getList();
   const Node &producer = nodes[graph.getDefiner(number)];
-  for (auto [port, each] : llvm::enumerate(producer.ports))
-    if (each.number == number && !each.operand)
-      for (const Config *config : producer.configs)
-        if (!config->layouts[port].isShared())
-          take(config->layouts[port]);
-}
-
-/// Shared layouts only flow backward, and take nothing from the budget.
-static size_t countInRegisters(const LayoutAnalysis::Node &node) {
-  if (!node.workgroup->chip->hasWgmma)
-    return node.configs.size();
-  return llvm::count_if(node.configs, [](const Config *config) {
-    return llvm::none_of(config->layouts, std::mem_fn(&Layout::isShared));
-  });
-}
-
-void LayoutAnalysis::offerDefaults(Node &node) {
-  for (auto [number, port] : llvm::enumerate(node.ports))
-    if (node.configs.empty())
-      for (const Config &natural :
-           getNaturalLayouts(*node.workgroup, port.value))
-        ask(node, number, natural.layouts[0]);
-  if (node.configs.empty())
-    ask(node, 0,
-        Layout::getReplicated(node.op->getContext(),
-                              getTileShape(node.ports[0].value)));
+  if (!producer.configs.empty())
+    for (auto [port, column] :
+         llvm::zip(producer.ports, producer.options->columns))
+      if (port.number == number && !port.operand)
+        return column.list;
+  return {};
 }
 
 void LayoutAnalysis::takeOffers(Node &node) {
@@ -198,43 +139,11 @@ void LayoutAnalysis::takeOffers(Node &node) {
     offers += port.operand ? countOffers(port.number) : 0;
   if (!isNews(node.offers, offers))
     return;
-  for (auto [number, port] : llvm::enumerate(node.ports)) {
-    if (!port.operand)
-      continue;
-    forEachOffer(port.number, [&, number = number](Layout layout) {
-      // An offer that the op can take already is mostly an echo of its demand.
-      if (llvm::any_of(node.configs, [&](const Config *config) {
-            return config->layouts[number] == layout;
-          }))
-        return;
-      if (countInRegisters(node) < kForwardBudget)
-        ask(node, number, layout);
-      else if (!crowded &&
-               llvm::any_of(node.adapt(number, layout),
-                            [&](const Config *config) {
-                              return !llvm::is_contained(node.configs, config);
-                            }))
-        crowded = node.op;
-    });
-  }
+  for (auto [number, port] : llvm::enumerate(node.ports))
+    if (port.operand)
+      take(node, Step::Offer, number, getOffers(port.number));
   if (node.configs.empty())
-    offerDefaults(node);
-}
-
-void LayoutAnalysis::accept(const Junction &junction, Layout layout) {
-  Merge &merge = merges[graph.getNumber(junction)];
-  for (Attribute written : merge.written)
-    layout = conform(workgroups.get(junction.getOwner()), layout, written);
-  if (!layout || layout.isShared() ||
-      llvm::is_contained(merge.layouts, layout) ||
-      !llvm::all_of(merge.written, [&](Attribute written) {
-        return workgroups.getNotation().overlay(layout, written) == layout;
-      }))
-    return;
-  merge.layouts.insert(llvm::lower_bound(merge.layouts, layout), layout);
-  ++progress;
-  for (unsigned source : junction.sourceNumbers)
-    demand(source, LayoutSet(layout));
+    take(node, Step::Default);
 }
 
 void LayoutAnalysis::takeOffers(const Junction &junction) {
@@ -246,37 +155,68 @@ void LayoutAnalysis::takeOffers(const Junction &junction) {
     offers += countOffers(source);
   if (!isNews(merge.offers, offers))
     return;
+
+  SmallVector<Layout, 16> layouts(merge.layouts);
+  auto accept = [&](Layout layout) {
+    for (Attribute written : merge.written)
+      layout = conform(workgroups.get(junction.getOwner()), layout, written);
+    if (layout && !llvm::is_contained(layouts, layout) && !layout.isShared() &&
+        llvm::all_of(merge.written, [&](Attribute written) {
+          return workgroups.getNotation().overlay(layout, written) == layout;
+        }))
+      layouts.push_back(layout);
+  };
+  LayoutSet wanted;
   for (unsigned value : junction.valueNumbers) {
-    LayoutSet wanted = getDemand(value);
-    for (Layout layout : wanted.getLayouts())
-      if (merge.layouts.size() < LayoutSet::kBudget)
-        accept(junction, layout);
+    if (layouts.empty())
+      wanted = getDemand(value);
+    for (Layout layout : getDemand(value).getLayouts())
+      if (layouts.size() < LayoutSet::kBudget)
+        accept(layout);
   }
-  for (unsigned source : junction.sourceNumbers)
-    forEachOffer(source, [&](Layout layout) {
-      if (merge.layouts.size() < kForwardBudget)
-        accept(junction, layout);
-      else if (!crowded && !llvm::is_contained(merge.layouts, layout))
+  for (unsigned source : junction.sourceNumbers) {
+    for (Layout layout : getOffers(source).getLayouts()) {
+      if (layouts.size() < kForwardBudget)
+        accept(layout);
+      else if (!crowded && !layout.isShared() &&
+               !llvm::is_contained(layouts, layout))
         crowded = junction.getOwner();
-    });
-  if (!merge.layouts.empty())
+    }
+  }
+  if (layouts.empty()) {
+    Value tile = junction.values.empty() ? junction.sources.front()->get()
+                                         : junction.values.front();
+    for (const Config &natural :
+         getNaturalLayouts(workgroups.get(junction.getOwner()), tile))
+      accept(natural.layouts[0]);
+  }
+  if (layouts.size() == merge.layouts.size())
     return;
-  Value tile = junction.values.empty() ? junction.sources.front()->get()
-                                       : junction.values.front();
-  for (const Config &natural :
-       getNaturalLayouts(workgroups.get(junction.getOwner()), tile))
-    accept(junction, natural.layouts[0]);
+
+  // Mostly the junction takes just what is demanded, and that set is at hand.
+  merge.set =
+      wanted.getLayouts().equals(layouts) ? wanted : LayoutSet::of(layouts);
+  merge.layouts = merge.set.getLayouts();
+  ++progress;
+  for (unsigned source : junction.sourceNumbers)
+    demand(source, merge.set);
 }
 
-void LayoutAnalysis::finish() {
-  auto sortConfigs = [](Node &node) {
-    if (std::exchange(node.sorted, node.configs.size()) == node.configs.size())
-      return;
-    llvm::sort(node.configs, [](const Config *a, const Config *b) {
+static void sortConfigs(Node &node) {
+  if (std::exchange(node.sorted, node.configs.size()) == node.configs.size())
+    return;
+  if (!node.options->sorted) {
+    SmallVector<const Config *, 16> configs(node.configs);
+    llvm::sort(configs, [](const Config *a, const Config *b) {
       auto [x, y] = llvm::mismatch(a->layouts, b->layouts);
       return x == a->layouts.end() ? a->cost < b->cost : *x < *y;
     });
-  };
+    node.options->sorted = node.answers->getOptions(node.written, configs);
+  }
+  setOptions(node, node.options->sorted);
+}
+
+void LayoutAnalysis::finish() {
   // Forgets what depends on the order of visits.
   auto settle = [&] {
     propagate();
@@ -284,11 +224,10 @@ void LayoutAnalysis::finish() {
       if (node.seeded && llvm::any_of(node.ports, [&](const Port &port) {
             return !port.operand && getDemand(port.number).isTop();
           })) {
-        node.configs.clear();
+        setOptions(node, node.answers->getOptions(node.written));
         node.sorted = 0;
         hasForgotten = true;
-
-        seed(node);
+        take(node, Step::Seed);
       }
       sortConfigs(node);
     }

@@ -72,7 +72,7 @@ LayoutReasons::LayoutReasons(const LayoutAnalysis &analysis,
     }
   };
   for (Value tile : graph.getValues()) {
-    const std::optional<End> &producer = selection.getProducer(tile);
+    std::optional<End> producer = selection.getProducer(tile);
     if (producer)
       meet(*producer, tile);
     for (const End &user : selection.getUsers(tile)) {
@@ -115,7 +115,7 @@ void LayoutReasons::spread(SmallVector<Site> reached) {
 
 /// A tile that costs nothing to make simply follows its first user.
 std::optional<End> LayoutReasons::getDecider(Value tile) const {
-  if (const std::optional<End> &producer = selection.getProducer(tile))
+  if (std::optional<End> producer = selection.getProducer(tile))
     return producer;
   for (const End &user : selection.getUsers(tile))
     if (selection.getLayout(user) == selection.getLayout(tile))

@@ -5,6 +5,7 @@
 #include "laneflow/TileLayout/Conversion.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -24,7 +25,8 @@ public:
 
   EdgePricer(LayoutSelection &owner, unsigned number)
       : owner(owner), costs(owner.costs), number(number),
-        tile(owner.graph.getValues()[number]), edge(owner.edges[number]) {}
+        tile(owner.graph.getValues()[number]),
+        edge{owner.getProducer(number), owner.getUsers(number)} {}
 
   void run();
 
@@ -49,7 +51,10 @@ private:
   CostGraph &costs;
   unsigned number;
   Value tile;
-  const Edge &edge;
+  struct {
+    std::optional<End> producer;
+    ArrayRef<End> users;
+  } edge;
   /// The layouts that users may want, and the price of each under each offer.
   SmallVector<Layout, 16> wanted;
   SmallVector<Cost, 64> prices;
@@ -197,6 +202,7 @@ LayoutSelection::LayoutSelection(const LayoutAnalysis &analysis)
                 .chip->warpSize),
       frequency(graph.getCallGraph(), graph.getUnits()),
       recipes(analysis, frequency) {
+  findUsers();
   select();
   if (llvm::none_of(graph.getOperations(),
                     [](Operation *op) { return isBranch(op->getParentOp()); }))
@@ -259,17 +265,66 @@ Cost LayoutSelection::discount(Cost cost, Region *region) const {
   return cost;
 }
 
+/// Numbers the variables: the ops that have a choice, and then the junctions.
+void LayoutSelection::findUsers() {
+  for (const LayoutAnalysis::Node &node : analysis.getNodes()) {
+    nodeVariables.push_back(firstJunctionVariable);
+    firstJunctionVariable += !node.configs.empty();
+  }
+  auto forEachUser = [&](auto visit) {
+    for (auto [node, variable] : llvm::zip(analysis.getNodes(), nodeVariables))
+      for (auto [number, port] : llvm::enumerate(node.ports))
+        if (port.operand && !node.configs.empty())
+          visit(port.number,
+                End{variable, unsigned(number), &node, nullptr, port.operand});
+    for (const Junction &junction : graph.getJunctions()) {
+      End end = getEnd(junction);
+      for (auto [source, value] :
+           llvm::zip(junction.sources, junction.sourceNumbers)) {
+        end.operand = source;
+        visit(value, end);
+      }
+    }
+  };
+  // Filling moves each start on to the next, so they are counted one too late.
+  firstUsers.resize(graph.getValues().size() + 2);
+  forEachUser([&](unsigned value, const End &) { ++firstUsers[value + 2]; });
+  std::partial_sum(firstUsers.begin(), firstUsers.end(), firstUsers.begin());
+  users.resize_for_overwrite(firstUsers.back());
+  forEachUser([&](unsigned value, const End &end) {
+    users[firstUsers[value + 1]++] = end;
+  });
+}
+
+std::optional<LayoutSelection::End>
+LayoutSelection::getProducer(unsigned valueNumber) const {
+  if (const Junction *junction = graph.getJunction(valueNumber))
+    return getEnd(*junction);
+  unsigned definer = graph.getDefiner(valueNumber);
+  const LayoutAnalysis::Node &node = analysis.getNodes()[definer];
+  for (auto [number, port] : llvm::enumerate(node.ports))
+    if (port.number == valueNumber && !port.operand && !node.configs.empty())
+      return End{nodeVariables[definer], unsigned(number), &node, nullptr,
+                 nullptr};
+  return std::nullopt;
+}
+
 void LayoutSelection::select() {
   costs = {};
-  edges.assign(graph.getValues().size(), {});
-  nodeVariables.clear();
-  junctionEnds.clear();
-  for (const LayoutAnalysis::Node &node : analysis.getNodes())
-    addNode(node);
+  for (const LayoutAnalysis::Node &node : analysis.getNodes()) {
+    if (node.configs.empty())
+      continue;
+    SmallVector<Cost, 16> own = getOwnCosts(node);
+    if (!cheapArms.empty())
+      for (Cost &cost : own)
+        cost = discount(cost, node.op->getParentRegion());
+    costs.addVariable(own);
+  }
   for (const Junction &junction : graph.getJunctions())
-    addJunction(junction);
-  for (auto [number, edge] : llvm::enumerate(edges))
-    if (!edge.users.empty() && !isFree(number))
+    costs.addVariable(
+        SmallVector<Cost, 16>(analysis.getMerge(junction).layouts.size()));
+  for (unsigned number : llvm::seq<unsigned>(graph.getValues().size()))
+    if (!getUsers(number).empty() && !isFree(number))
       EdgePricer(*this, number).run();
   selection = costs.solve();
 }
@@ -297,50 +352,15 @@ LayoutSelection::getOwnCosts(const LayoutAnalysis::Node &node) {
   return own;
 }
 
-void LayoutSelection::addNode(const LayoutAnalysis::Node &node) {
-  nodeVariables.push_back(costs.getNumVariables());
-  if (node.configs.empty())
-    return;
-
-  SmallVector<Cost, 16> own = getOwnCosts(node);
-  if (!cheapArms.empty())
-    for (Cost &cost : own)
-      cost = discount(cost, node.op->getParentRegion());
-  Variable variable = costs.addVariable(own);
-  for (auto [number, port] : llvm::enumerate(node.ports)) {
-    Edge &edge = edges[port.number];
-    End end{variable, unsigned(number), &node, nullptr, port.operand};
-    if (port.operand)
-      edge.users.push_back(end);
-    else
-      edge.producer = end;
-  }
-}
-
-void LayoutSelection::addJunction(const Junction &junction) {
-  const LayoutAnalysis::Merge &merge = analysis.getMerge(junction);
-  End end{costs.addVariable(SmallVector<Cost, 16>(merge.layouts.size())), 0,
-          nullptr, &merge, nullptr};
-  junctionEnds.push_back(end);
-  for (unsigned value : junction.valueNumbers)
-    edges[value].producer = end;
-  for (auto [source, value] :
-       llvm::zip(junction.sources, junction.sourceNumbers)) {
-    end.operand = source;
-    edges[value].users.push_back(end);
-  }
-}
-
 Layout LayoutSelection::getLayout(unsigned number) const {
   Value tile = graph.getValues()[number];
-  const Edge &edge = edges[number];
-  if (edge.producer)
-    return getLayout(*edge.producer);
+  if (std::optional<End> producer = getProducer(number))
+    return getLayout(*producer);
   // An argument of a region that has no known control flow is held whole.
   if (!isFree(number))
     return analysis.getWorkgroups().getNotation().admit(
         Layout::getReplicated(tile.getContext(), getTileShape(tile)));
-  for (const End &user : edge.users)
+  for (const End &user : getUsers(number))
     if (!getLayout(user).isShared())
       return getLayout(user);
   const Workgroup &workgroup =

@@ -36,12 +36,6 @@ Recipe Recipes::find(unsigned tile, Layout layout, int maxDepth) {
   unsigned producer = analysis.getGraph().getDefiner(tile);
   if (depths[producer] > maxDepth)
     return {};
-  // Short chains are followed faster than they are looked up.
-  bool isRemembered = depths[producer] > 2;
-  if (auto entry = isRemembered ? known.find({tile, layout}) : known.end();
-      entry != known.end())
-    return entry->second;
-
   const LayoutAnalysis::Node &node = analysis.getNodes()[producer];
   Recipe best;
   for (const Config *config : node.adapt(node.ports.size() - 1, layout)) {
@@ -51,11 +45,20 @@ Recipe Recipes::find(unsigned tile, Layout layout, int maxDepth) {
         config->cost ? scaleCost(config->cost, frequency.of(node.op)) : 0;
     for (auto [port, wanted] : llvm::zip(node.ports, config->layouts))
       if (port.operand)
-        cost = addCosts(cost, find(port.number, wanted, maxDepth).cost);
+        cost = addCosts(cost, findOperand(port.number, wanted, maxDepth));
     if (cost < best.cost)
       best = {&node, config, cost};
   }
-  if (isRemembered)
-    known[{tile, layout}] = best;
   return best;
+}
+
+Cost Recipes::findOperand(unsigned tile, Layout layout, int maxDepth) {
+  // Short chains are followed faster than they are looked up.
+  int depth = depths[analysis.getGraph().getDefiner(tile)];
+  if (depth <= 2 || depth > maxDepth)
+    return find(tile, layout, maxDepth).cost;
+  if (auto entry = known.find({tile, layout}); entry != known.end())
+    return entry->second;
+  Cost cost = find(tile, layout, maxDepth).cost;
+  return known[{tile, layout}] = cost;
 }

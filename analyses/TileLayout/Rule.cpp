@@ -60,14 +60,19 @@ static bool hasDeclaredType(Value tile) {
 }
 
 Ports tile::getPorts(Operation *op, const FlowGraph &graph) {
-  Ports ports = getPorts(op);
-  for (Port &port : ports)
-    port.number = graph.getNumber(port.value);
-  llvm::erase_if(ports, [&](const Port &port) {
-    return (port.operand ? graph.getJunction(*port.operand)
-                         : graph.getJunction(port.number)) ||
-           hasDeclaredType(port.value);
-  });
+  Ports ports;
+  for (OpOperand &operand : op->getOpOperands())
+    if (Value tile = operand.get(); isTile(tile.getType()) &&
+                                    !graph.getJunction(operand) &&
+                                    !hasDeclaredType(tile))
+      ports.push_back({tile, &operand, graph.getNumber(tile)});
+  for (Value tile : op->getResults()) {
+    if (!isTile(tile.getType()))
+      continue;
+    unsigned number = graph.getNumber(tile);
+    if (!graph.getJunction(number) && !hasDeclaredType(tile))
+      ports.push_back({tile, nullptr, number});
+  }
   return ports;
 }
 

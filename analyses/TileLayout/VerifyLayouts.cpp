@@ -50,6 +50,20 @@ struct VerifyLayoutsPass
 };
 } // namespace
 
+/// Large modules repeat a few cases, so each that holds is remembered.
+static LogicalResult checkOnce(const Workgroup &workgroup, const void *subject,
+                               Attribute layouts,
+                               function_ref<LogicalResult()> check) {
+  LayoutDialect::Key key{subject, layouts.getAsOpaquePointer(), workgroup.chip,
+                         workgroup.subgroups};
+  if (workgroup.memo->verified.contains(key))
+    return success();
+  if (failed(check()))
+    return failure();
+  workgroup.memo->verified.insert(key);
+  return success();
+}
+
 LogicalResult Verifier::verifyTile(Operation *op, Type tile,
                                    Attribute attr) const {
   if (!attr)
@@ -62,7 +76,8 @@ LogicalResult Verifier::verifyTile(Operation *op, Type tile,
            << "'" << op->getName() << "' has " << attr
            << " among layouts that have an sg_layout; run "
               "--laneflow-assign-layouts to complete it";
-  return checkFit(op, tile, attr, workgroup);
+  return checkOnce(workgroup, tile.getAsOpaquePointer(), attr,
+                   [&] { return checkFit(op, tile, attr, workgroup); });
 }
 
 /// A producer's own faults are reported at the producer.
@@ -97,7 +112,12 @@ LogicalResult Verifier::verify(Operation *op) const {
   }
   if (llvm::all_of(attrs, [](Attribute attr) { return !attr; }))
     return success();
-  return checkPorts(op, ports, attrs, workgroup);
+  auto check = [&] { return checkPorts(op, ports, attrs, workgroup); };
+  Answers *kind = Rule(op).getSharedAnswers(op, workgroup, ports);
+  return kind && !llvm::is_contained(attrs, Attribute())
+             ? checkOnce(workgroup, kind,
+                         ArrayAttr::get(op->getContext(), attrs), check)
+             : check();
 }
 
 LogicalResult Verifier::verify(const Junction &junction) const {

@@ -19,7 +19,7 @@ static void addClaim(Operation *op, Claim &all) {
 
 bool tile::isMarked(const FlowGraph &graph) {
   return llvm::any_of(graph.getUnits(), [](Operation *unit) {
-    return unit->hasAttr(kTileKernelName);
+    return unit->getDiscardableAttr(kTileKernelName) != nullptr;
   });
 }
 

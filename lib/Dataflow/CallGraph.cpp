@@ -56,12 +56,13 @@ ArrayRef<Operation *> CallGraph::getSites(Operation *unit) const {
 
 SmallVector<Operation *>
 CallGraph::sortTopDown(ArrayRef<Operation *> some) const {
-  SmallVector<Operation *> sorted(some);
-  if (!topDownRanks.empty())
-    llvm::sort(sorted, [&](Operation *a, Operation *b) {
-      return topDownRanks.at(a) < topDownRanks.at(b);
-    });
-  return sorted;
+  if (topDownRanks.empty() || some.size() < 2)
+    return SmallVector<Operation *>(some);
+  auto ranked = llvm::map_to_vector(some, [&](Operation *unit) {
+    return std::pair(topDownRanks.at(unit), unit);
+  });
+  llvm::sort(ranked, llvm::less_first());
+  return llvm::to_vector(llvm::make_second_range(ranked));
 }
 
 void CallGraph::findSites(Operation *root) {

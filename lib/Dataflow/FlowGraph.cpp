@@ -26,39 +26,52 @@ Operation *Junction::getOwner() const {
   return laneflow::getOwner(values.front());
 }
 
-/// Collects edges, then makes a junction of each connected set of their ends.
+/// Numbers the values, then collects edges, and makes a junction of each
+/// connected set of their ends. Until the last step, the graph's tables of
+/// junctions hold the places of ends.
 class FlowGraph::Builder {
 public:
-  Builder(FlowGraph &graph, function_ref<bool(Type)> tracks)
-      : graph(graph), tracks(tracks) {}
+  Builder(FlowGraph &graph, function_ref<bool(Type)> isTracked)
+      : graph(graph), isTracked(isTracked) {}
 
   void visit(Operation *op, unsigned depth = 0);
   void finish();
 
 private:
+  /// A source, or else a function's result, or else a value by its number.
   struct End {
-    Value value;
-    OpOperand *source = nullptr;
-    FunctionOpInterface function;
-    unsigned resultNumber = 0;
+    PointerUnion<OpOperand *, Operation *> place;
+    unsigned number;
   };
 
-  unsigned getEnd(void *key, unsigned slot, const End &end) {
-    auto [entry, isNew] = numbers.try_emplace({key, slot}, ends.size());
-    if (isNew) {
+  bool tracks(Type type) {
+    auto &[known, answer] =
+        answers[DenseMapInfo<const void *>::getHashValue(type.getImpl()) %
+                answers.size()];
+    if (std::exchange(known, type) != type)
+      answer = isTracked(type);
+    return answer;
+  }
+
+  unsigned getEnd(unsigned &place, End end) {
+    if (!place) {
       ends.push_back(end);
-      classes.grow(ends.size());
+      place = ends.size();
+      classes.grow(place);
     }
-    return entry->second;
+    return place - 1;
   }
   unsigned getEnd(Value value) {
-    return getEnd(value.getAsOpaquePointer(), 0, {value});
+    unsigned number = graph.getNumber(value);
+    return getEnd(graph.valueJunctions[number], {nullptr, number});
   }
   unsigned getEnd(OpOperand &operand) {
-    return getEnd(&operand, 0, {{}, &operand});
+    return getEnd(graph.operandJunctions[&operand], {&operand, 0});
   }
-  unsigned getResultEnd(FunctionOpInterface function, unsigned number) {
-    return getEnd(function, number + 1, {{}, nullptr, function, number});
+  unsigned getResultEnd(Operation *function, unsigned number) {
+    SmallVector<unsigned, 2> &places = results[function];
+    places.resize(std::max<size_t>(places.size(), number + 1));
+    return getEnd(places[number], {function, number});
   }
   void join(unsigned first, Value value) { classes.join(first, getEnd(value)); }
 
@@ -81,9 +94,12 @@ private:
   void addFunctionEdges(FunctionOpInterface function);
 
   FlowGraph &graph;
-  function_ref<bool(Type)> tracks;
-  SmallVector<End, 8> ends;
-  llvm::SmallDenseMap<std::pair<void *, unsigned>, unsigned, 16> numbers;
+  function_ref<bool(Type)> isTracked;
+  std::array<std::pair<Type, bool>, 16> answers{};
+  /// The ops that may forward values.
+  SmallVector<Operation *, 8> forwarding;
+  SmallVector<End, 16> ends;
+  llvm::SmallDenseMap<Operation *, SmallVector<unsigned, 2>, 2> results;
   llvm::IntEqClasses classes;
 };
 
@@ -92,7 +108,6 @@ bool FlowGraph::Builder::addValues(ValueRange defined) {
   for (Value value : defined) {
     if (!tracks(value.getType()))
       continue;
-    graph.numbers.try_emplace(value, graph.values.size());
     graph.values.push_back(value);
     graph.definers.push_back(graph.operations.size());
     any = true;
@@ -109,9 +124,12 @@ void FlowGraph::Builder::visit(Operation *op, unsigned depth) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
       involved |= addValues(block.getArguments());
-  if (involved || llvm::any_of(op->getOperandTypes(), tracks)) {
+  if (involved || llvm::any_of(op->getOperandTypes(),
+                               [&](Type type) { return tracks(type); })) {
     graph.operations.push_back(op);
-    addEdges(op);
+    if (op->getNumRegions() != 0 || !op->getNextNode() ||
+        graph.calls.getCallee(op))
+      forwarding.push_back(op);
   }
   for (Region &region : op->getRegions())
     for (Operation &child : region.getOps())
@@ -212,22 +230,30 @@ void FlowGraph::Builder::addFunctionEdges(FunctionOpInterface function) {
 }
 
 void FlowGraph::Builder::finish() {
+  graph.numbers.reserve(graph.values.size());
+  for (auto [number, value] : llvm::enumerate(graph.values))
+    graph.numbers.try_emplace(value.getImpl(), number);
+  graph.valueJunctions.resize(graph.values.size());
+  for (Operation *op : graph.tooDeep ? ArrayRef<Operation *>() : forwarding)
+    addEdges(op);
+
   classes.compress();
   graph.junctions.resize(classes.getNumClasses());
-  graph.valueJunctions.resize(graph.values.size());
   for (auto [number, end] : llvm::enumerate(ends)) {
     Junction &junction = graph.junctions[classes[number]];
-    if (end.value) {
-      junction.values.push_back(end.value);
-      junction.valueNumbers.push_back(graph.getNumber(end.value));
-      graph.valueJunctions[junction.valueNumbers.back()] = &junction;
-    } else if (end.source) {
-      junction.sources.push_back(end.source);
-      junction.sourceNumbers.push_back(graph.numbers.lookup(end.source->get()));
-      graph.operandJunctions[end.source] = &junction;
+    if (!end.place) {
+      junction.values.push_back(graph.values[end.number]);
+      junction.valueNumbers.push_back(end.number);
+      graph.valueJunctions[end.number] = classes[number] + 1;
+    } else if (auto *source = dyn_cast<OpOperand *>(end.place)) {
+      junction.sources.push_back(source);
+      junction.sourceNumbers.push_back(
+          graph.numbers.lookup(source->get().getImpl()));
+      graph.operandJunctions[source] = classes[number] + 1;
     } else {
-      junction.function = end.function;
-      junction.resultNumber = end.resultNumber;
+      junction.function =
+          cast<FunctionOpInterface>(cast<Operation *>(end.place));
+      junction.resultNumber = end.number;
     }
   }
 }
@@ -238,6 +264,5 @@ FlowGraph::FlowGraph(const CallGraph &calls, ArrayRef<Operation *> units,
   Builder builder(*this, tracks);
   for (Operation *unit : units)
     builder.visit(unit);
-  if (!tooDeep)
-    builder.finish();
+  builder.finish();
 }

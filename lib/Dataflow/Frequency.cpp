@@ -59,7 +59,7 @@ int64_t Frequency::getEntries(Region *region) {
   return result;
 }
 
-int64_t Frequency::of(Block *block) {
+int64_t Frequency::find(Block *block) {
   if (int64_t known = runs.lookup(block))
     return known;
   Region *region = block->getParent();

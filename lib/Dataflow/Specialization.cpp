@@ -138,15 +138,18 @@ bool Specialization::copy(
   return !families.empty();
 }
 
-static size_t hashBody(Operation *function) {
-  llvm::hash_code hash =
-      hash_value(cast<FunctionOpInterface>(function).getFunctionType());
-  function->getRegion(0).walk([&](Operation *op) {
-    hash =
-        llvm::hash_combine(hash, OperationEquivalence::computeHash(
-                                     op, OperationEquivalence::ignoreHashValue,
-                                     OperationEquivalence::ignoreHashValue,
-                                     OperationEquivalence::IgnoreLocations));
+llvm::hash_code laneflow::hashFunction(FunctionOpInterface function) {
+  llvm::hash_code hash = hash_value(function.getFunctionType());
+  llvm::SmallDenseMap<Value, unsigned, 16> numbers;
+  auto hashValue = [&](Value value) {
+    return llvm::hash_code(
+        numbers.try_emplace(value, numbers.size()).first->second);
+  };
+  llvm::for_each(function.getArguments(), hashValue);
+  function.getFunctionBody().walk([&](Operation *op) {
+    hash = llvm::hash_combine(hash, OperationEquivalence::computeHash(
+                                        op, hashValue, hashValue,
+                                        OperationEquivalence::IgnoreLocations));
   });
   return hash;
 }
@@ -169,13 +172,13 @@ void Specialization::merge(Operation *root) {
   for (auto &[original, copies] : llvm::reverse(families)) {
     SymbolTable &table = symbols.getSymbolTable(original->getParentOp());
     std::unordered_multimap<size_t, FunctionOpInterface> kept;
-    kept.emplace(hashBody(original), original);
+    kept.emplace(hashFunction(cast<FunctionOpInterface>(original)), original);
     unsigned suffix = 0;
 
     for (auto [op, context] : copies) {
       ArrayRef<Operation *> calls = graph.getCallers(op);
       auto function = cast<FunctionOpInterface>(op);
-      size_t hash = hashBody(function);
+      size_t hash = hashFunction(function);
       auto alike = llvm::make_range(kept.equal_range(hash));
       auto twin = llvm::find_if(
           alike, [&](auto &entry) { return areEqual(entry.second, function); });

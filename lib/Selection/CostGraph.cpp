@@ -18,6 +18,22 @@ CostGraph::Variable CostGraph::addVariable(ArrayRef<Cost> own) {
   return sizes.size() - 1;
 }
 
+/// A large graph repeats a few tables over and over.
+size_t CostGraph::store(ArrayRef<Cost> entries) {
+  constexpr size_t kFewCosts = 4096, kSlots = 256;
+  size_t begin = costs.size();
+  if (begin > kFewCosts) {
+    recent.resize(kSlots);
+    auto &[known, size] = recent[llvm::hash_combine_range(entries) % kSlots];
+    if (ArrayRef(costs).slice(known, size) == entries)
+      return known;
+    known = begin;
+    size = entries.size();
+  }
+  llvm::append_range(costs, entries);
+  return begin;
+}
+
 void CostGraph::addTable(ArrayRef<Variable> scope, ArrayRef<Cost> entries) {
   Table table{unsigned(scopes.size()), 0, costs.size()};
   for (Variable variable : scope)
@@ -32,8 +48,8 @@ void CostGraph::addTable(ArrayRef<Variable> scope, ArrayRef<Cost> entries) {
     for (auto [choice, cost] : llvm::enumerate(entries))
       own[choice] = addCosts(own[choice], cost);
   } else {
+    table.costBegin = store(entries);
     tables.push_back(table);
-    llvm::append_range(costs, entries);
   }
 }
 

@@ -58,7 +58,7 @@ public:
   BackwardAnalysis(DataFlowSolver &solver, SymbolTableCollection &symbols,
                    const FlowGraph &graph, DriverOptions options = {})
       : Base(solver, symbols), graph(graph), options(options),
-        lattices(graph.getValues().size()),
+        lattices(graph, options.pooled && !options.stock),
         queue(graph, /*isForward=*/false, options.shuffle), solver(solver) {}
 
   /// Analyzes the whole graph, whichever of its units `top` is. MLIR's driver
@@ -68,9 +68,6 @@ public:
       llvm::SaveAndRestore running(isStockRunning, true);
       return Base::initialize(top);
     }
-    if (options.pooled && !options.stock)
-      pool = this->template getOrCreate<LatticePool<Lattice>>(
-          this->getProgramPointAfter(top));
     if (!options.stock)
       queue.pushAll();
     propagate();
@@ -94,16 +91,12 @@ public:
   const ValueT &getDemand(Value value) const {
     return getDemand(graph.getNumber(value));
   }
-  const ValueT &getDemand(unsigned number) const {
-    static const ValueT none;
-    const Lattice *lattice = lattices[number];
-    return lattice ? lattice->getValue() : none;
-  }
+  const ValueT &getDemand(unsigned number) const { return lattices[number]; }
 
   /// The first value whose lattice `isTop()`, or null.
   Value findTop() const {
-    for (auto [value, lattice] : llvm::zip(graph.getValues(), lattices))
-      if (lattice && lattice->getValue().isTop())
+    for (auto [number, value] : llvm::enumerate(graph.getValues()))
+      if (lattices[number].isTop())
         return value;
     return {};
   }
@@ -142,11 +135,7 @@ protected:
     demand(graph.getNumber(value), wanted);
   }
   void demand(unsigned number, const ValueT &wanted) {
-    Lattice *lattice = getLattice(number);
-    if (lattice->meet(wanted) == ChangeResult::NoChange)
-      return;
-    this->propagateIfChanged(lattice, ChangeResult::Change);
-    if (isStockRunning)
+    if (meet(number, wanted) == ChangeResult::NoChange || isStockRunning)
       return;
     if (graph.getJunction(number) || isWatching)
       changed.push_back(number);
@@ -166,7 +155,7 @@ protected:
       unsigned number = changed.pop_back_val();
       if (const Junction *junction = graph.getJunction(number))
         for (unsigned source : junction->sourceNumbers)
-          demand(source, lattices[number]->getValue());
+          demand(source, lattices[number]);
       if (isWatching)
         onChange(number);
     }
@@ -177,18 +166,24 @@ protected:
 
 private:
   Lattice *getLattice(unsigned number) {
-    if (!lattices[number]) {
-      Value value = graph.getValues()[number];
-      lattices[number] =
-          pool ? pool->create(value) : Base::getLatticeElement(value);
-    }
-    return lattices[number];
+    Lattice *&state = lattices.states[number];
+    return state ? state
+                 : state = Base::getLatticeElement(graph.getValues()[number]);
+  }
+  ChangeResult meet(unsigned number, const ValueT &wanted) {
+    if (lattices.states.empty())
+      return lattices.values[number].meet(wanted);
+    Lattice *state = getLattice(number);
+    ChangeResult change = state->meet(wanted);
+    this->propagateIfChanged(state, change);
+    return change;
   }
 
   // The hooks of MLIR's driver, which all lead to `transfer`.
   Lattice *getLatticeElement(Value value) override {
-    return graph.tracks(value) ? getLattice(graph.getNumber(value))
-                               : Base::getLatticeElement(value);
+    return graph.tracks(value) && !lattices.states.empty()
+               ? getLattice(graph.getNumber(value))
+               : Base::getLatticeElement(value);
   }
   void transferForStock(Operation *op) {
     std::optional<unsigned> number = queue.findNumber(op);
@@ -217,8 +212,7 @@ private:
   using dataflow::AbstractSparseBackwardDataFlowAnalysis::setToExitState;
   void setToExitState(Lattice *) override {}
 
-  LatticePool<Lattice> *pool = nullptr;
-  SmallVector<Lattice *, 32> lattices;
+  LatticeTable<Lattice, ValueT> lattices;
   OpQueue queue;
   DataFlowSolver &solver;
   /// Values whose junction's sources, or `onChange`, have yet to hear of a

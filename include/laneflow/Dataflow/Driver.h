@@ -18,8 +18,8 @@ struct DriverOptions {
   bool stock = false;
   /// If not zero, seeds a scrambled visit order, which changes no result.
   uint32_t shuffle = 0;
-  /// Keeps the lattices in one `LatticePool`. That saves the solver's table of
-  /// 1 KiB for each value, but other analyses cannot look them up.
+  /// Keeps the lattice values in one array. That saves the solver's state and
+  /// table of 1 KiB for each, but other analyses cannot look them up.
   bool pooled = false;
 };
 
@@ -36,6 +36,27 @@ public:
 
 private:
   llvm::SpecificBumpPtrAllocator<LatticeT> lattices;
+};
+
+/// The lattice values of a graph, by their numbers: in one array, or in the
+/// states that the solver holds.
+template <typename LatticeT, typename ValueT>
+class LatticeTable {
+public:
+  LatticeTable(const FlowGraph &graph, bool isPooled)
+      : values(isPooled ? graph.getValues().size() : 0),
+        states(isPooled ? 0 : graph.getValues().size()) {}
+
+  const ValueT &operator[](unsigned number) const {
+    static const ValueT initial;
+    if (states.empty())
+      return values[number];
+    return states[number] ? states[number]->getValue() : initial;
+  }
+
+  /// One of these two is empty.
+  SmallVector<ValueT, 0> values;
+  SmallVector<LatticeT *, 0> states;
 };
 
 /// The ops of a graph that have to be visited, by their numbers. Unlike the

@@ -54,23 +54,23 @@ public:
   ArrayRef<Value> getValues() const { return values; }
   ArrayRef<Junction> getJunctions() const { return junctions; }
 
-  bool tracks(Value value) const { return numbers.contains(value); }
+  bool tracks(Value value) const { return numbers.contains(value.getImpl()); }
   /// The position of a tracked value in `getValues()`.
-  unsigned getNumber(Value value) const { return numbers.at(value); }
+  unsigned getNumber(Value value) const { return numbers.at(value.getImpl()); }
   /// The position in `getOperations()` of the op that defines the value with
   /// this number, as a result or as an argument of one of its blocks.
   unsigned getDefiner(unsigned number) const { return definers[number]; }
 
   /// The junction that defines the value, or null.
   const Junction *getJunction(unsigned number) const {
-    return valueJunctions[number];
+    return toJunction(valueJunctions[number]);
   }
   const Junction *getJunction(Value value) const {
     return getJunction(getNumber(value));
   }
   /// The junction that the operand is forwarded to, or null.
   const Junction *getJunction(OpOperand &operand) const {
-    return operandJunctions.lookup(&operand);
+    return toJunction(operandJunctions.lookup(&operand));
   }
   unsigned getNumber(const Junction &junction) const {
     return &junction - junctions.data();
@@ -79,16 +79,32 @@ public:
 private:
   class Builder;
 
+  /// Keeps the addresses of one page near each other. Code is visited in about
+  /// the order in which it was allocated, so most lookups then hit the cache.
+  struct ByPage : DenseMapInfo<const void *> {
+    static unsigned getHashValue(const void *key) {
+      auto address = reinterpret_cast<uintptr_t>(key);
+      return ((address >> 12) * 0x9E3779B97F4A7C15 >> 32) + (address >> 5);
+    }
+  };
+  template <unsigned kInline>
+  using Numbers = llvm::SmallDenseMap<const void *, unsigned, kInline, ByPage>;
+
+  /// Junctions are counted from 1 here, and 0 is none.
+  const Junction *toJunction(unsigned place) const {
+    return place ? &junctions[place - 1] : nullptr;
+  }
+
   const CallGraph &calls;
   ArrayRef<Operation *> units;
   Operation *tooDeep = nullptr;
   SmallVector<Operation *, 32> operations;
   SmallVector<Value, 32> values;
   SmallVector<unsigned, 32> definers;
-  SmallVector<const Junction *, 32> valueJunctions;
+  SmallVector<unsigned, 32> valueJunctions;
   std::vector<Junction> junctions;
-  llvm::SmallDenseMap<Value, unsigned, 64> numbers;
-  llvm::SmallDenseMap<OpOperand *, const Junction *, 8> operandJunctions;
+  Numbers<64> numbers;
+  Numbers<8> operandJunctions;
 };
 
 /// The op that defines `value`, as a result or as a block argument.

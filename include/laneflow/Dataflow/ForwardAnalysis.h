@@ -43,14 +43,11 @@ public:
 
   ForwardAnalysis(DataFlowSolver &solver, SymbolTableCollection &,
                   const FlowGraph &graph, DriverOptions options = {})
-      : DataFlowAnalysis(solver), graph(graph), isPooled(options.pooled),
-        lattices(graph.getValues().size()),
+      : DataFlowAnalysis(solver), graph(graph), lattices(graph, options.pooled),
         queue(graph, /*isForward=*/true, options.shuffle) {}
 
   /// Analyzes the whole graph, whichever of its units `top` is.
   LogicalResult initialize(Operation *top) override {
-    if (isPooled)
-      pool = getOrCreate<LatticePool<Lattice>>(getProgramPointAfter(top));
     queue.pushAll();
     propagate();
     return success();
@@ -65,9 +62,7 @@ public:
 
   /// What is known of a tracked value, so far.
   const ValueT &getFact(Value value) const {
-    static const ValueT hopeful;
-    const Lattice *lattice = lattices[graph.getNumber(value)];
-    return lattice ? lattice->getValue() : hopeful;
+    return lattices[graph.getNumber(value)];
   }
 
   const FlowGraph &getGraph() const { return graph; }
@@ -80,13 +75,8 @@ protected:
 
   /// Joins `fact` into the lattice of a tracked value.
   void learn(Value value, const ValueT &fact) {
-    Lattice *&lattice = lattices[graph.getNumber(value)];
-    if (!lattice)
-      lattice = pool ? pool->create(value) : getOrCreate<Lattice>(value);
-    if (lattice->join(fact) == ChangeResult::NoChange)
-      return;
-    propagateIfChanged(lattice, ChangeResult::Change);
-    changed.push_back(value);
+    if (join(graph.getNumber(value), fact) == ChangeResult::Change)
+      changed.push_back(value);
   }
 
   /// Another analysis's state. When that changes, `transfer` runs again on
@@ -99,6 +89,17 @@ protected:
   const FlowGraph &graph;
 
 private:
+  ChangeResult join(unsigned number, const ValueT &fact) {
+    if (lattices.states.empty())
+      return lattices.values[number].join(fact);
+    Lattice *&state = lattices.states[number];
+    if (!state)
+      state = getOrCreate<Lattice>(graph.getValues()[number]);
+    ChangeResult change = state->join(fact);
+    propagateIfChanged(state, change);
+    return change;
+  }
+
   void propagate() {
     while (!changed.empty() || !queue.empty()) {
       if (changed.empty()) {
@@ -116,9 +117,7 @@ private:
     }
   }
 
-  bool isPooled;
-  LatticePool<Lattice> *pool = nullptr;
-  SmallVector<Lattice *, 32> lattices;
+  LatticeTable<Lattice, ValueT> lattices;
   OpQueue queue;
   /// Values whose users have yet to hear of a change.
   SmallVector<Value> changed;

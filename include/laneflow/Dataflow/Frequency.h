@@ -18,16 +18,22 @@ public:
 
   Frequency(const CallGraph &calls, ArrayRef<Operation *> units);
 
-  int64_t of(Block *block);
+  int64_t of(Block *block) {
+    if (block != last.first)
+      last = {block, find(block)};
+    return last.second;
+  }
   int64_t of(Operation *op) { return of(op->getBlock()); }
   int64_t of(Value value) { return of(value.getParentBlock()); }
 
 private:
+  int64_t find(Block *block);
   int64_t getEntries(Region *region);
 
   /// How often each unit is entered.
   llvm::SmallDenseMap<Operation *, int64_t> entries;
   llvm::SmallDenseMap<Block *, int64_t> runs;
+  std::pair<Block *, int64_t> last;
 };
 
 /// The trip count of a loop with constant bounds.

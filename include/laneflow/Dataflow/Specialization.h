@@ -48,6 +48,9 @@ private:
   bool isCutShort = false;
 };
 
+/// Equal for functions that differ at most in their attributes and locations.
+llvm::hash_code hashFunction(FunctionOpInterface function);
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_DATAFLOW_SPECIALIZATION_H

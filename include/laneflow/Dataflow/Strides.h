@@ -13,13 +13,17 @@ namespace mlir::laneflow {
 inline LogicalResult getStrides(MemRefType type,
                                 SmallVectorImpl<int64_t> &strides,
                                 int64_t &offset) {
-  if (!type.getLayout().isIdentity() || !type.hasStaticShape())
+  if (!type.getLayout().isIdentity())
     return type.getStridesAndOffset(strides, offset);
   offset = 0;
   strides.resize(type.getRank());
   uint64_t stride = 1;
-  for (int64_t dim : llvm::reverse(llvm::seq(type.getRank())))
-    strides[dim] = std::exchange(stride, stride * type.getDimSize(dim));
+  bool isKnown = true;
+  for (int64_t dim : llvm::reverse(llvm::seq(type.getRank()))) {
+    strides[dim] = isKnown ? int64_t(stride) : ShapedType::kDynamic;
+    stride *= type.getDimSize(dim);
+    isKnown &= !type.isDynamicDim(dim);
+  }
   return success();
 }
 

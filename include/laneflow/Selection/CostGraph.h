@@ -74,6 +74,7 @@ private:
   class Solver;
 
   /// A range of `scopes`, and the start of the table's entries in `costs`.
+  /// Equal tables may share those.
   struct Table {
     unsigned scopeBegin, scopeSize;
     size_t costBegin;
@@ -82,6 +83,7 @@ private:
   ArrayRef<Variable> getScope(const Table &table) const {
     return ArrayRef(scopes).slice(table.scopeBegin, table.scopeSize);
   }
+  size_t store(ArrayRef<Cost> entries);
   Cost lookup(const Table &table, ArrayRef<unsigned> choices) const;
 
   SmallVector<unsigned, 16> sizes;
@@ -91,6 +93,8 @@ private:
   SmallVector<Table, 16> tables;
   SmallVector<Variable, 32> scopes;
   SmallVector<Cost, 128> costs;
+  /// By their hashes, the start and size of the entries of some recent tables.
+  SmallVector<std::pair<size_t, size_t>, 0> recent;
   Cost constant = 0;
 };
 

@@ -4,10 +4,11 @@
 #define LANEFLOW_TILELAYOUT_ANSWERS_H
 
 #include "laneflow/Selection/CostGraph.h"
-#include "laneflow/TileLayout/Layout.h"
+#include "laneflow/TileLayout/LayoutSet.h"
 
 #include "llvm/ADT/TinyPtrVector.h"
 #include <deque>
+#include <map>
 
 namespace mlir::laneflow::tile {
 
@@ -20,6 +21,30 @@ struct Config {
   auto tie() const { return std::tie(layouts, cost); }
 };
 using Configs = SmallVector<Config, 4>;
+
+/// The configurations that an op has at some moment. All ops of a kind that get
+/// this far share it, and so take each next step for the price of a lookup.
+struct OptionTable {
+  /// The layouts of one port: for each configuration, and as a set.
+  struct Column {
+    LayoutList list;
+    LayoutSet set;
+  };
+  struct Step {
+    OptionTable *next = nullptr;
+    /// Whether the budget kept an offer out.
+    bool isCrowded = false;
+  };
+
+  /// What the user wrote for each port; empty if nothing for any.
+  SmallVector<Attribute, 0> written;
+  SmallVector<const Config *, 4> configs;
+  SmallVector<Column, 4> columns;
+  /// By the kind of step with its port, and the list that it takes in.
+  llvm::SmallDenseMap<std::pair<unsigned, const void *>, Step, 4> steps;
+  /// The same configurations in order, once that has been asked for.
+  OptionTable *sorted = nullptr;
+};
 
 /// Asks a rule each question once. Equal configurations get one address, which
 /// lasts as long as this does.
@@ -34,11 +59,21 @@ public:
     return known != answers.end() ? known->second : add(port, layout, ask);
   }
 
+  /// The one `OptionTable` with these members.
+  OptionTable *getOptions(ArrayRef<Attribute> written = {},
+                          ArrayRef<const Config *> chosen = {}) {
+    return written.empty() && chosen.empty() ? &none : intern(written, chosen);
+  }
+
 private:
+  OptionTable *intern(ArrayRef<Attribute> written,
+                      ArrayRef<const Config *> chosen);
   List add(unsigned port, Layout layout, function_ref<void(Configs &)> ask);
 
   llvm::SmallDenseMap<std::pair<unsigned, Layout>, List, 16> answers;
   std::deque<Config> configs;
+  OptionTable none;
+  std::map<SmallVector<const void *, 8>, OptionTable> options;
 };
 
 } // namespace mlir::laneflow::tile

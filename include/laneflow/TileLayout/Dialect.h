@@ -43,6 +43,7 @@ public:
     Table<std::unique_ptr<Configs>> configs;
     Table<Attribute> attributes;
     Table<Type> types;
+    DenseSet<Key> verified;
     DenseMap<std::tuple<Layout, Layout, int64_t>, Cost> conversionCosts;
     /// By the address of a string that lasts.
     DenseMap<const void *, StringAttr> names;

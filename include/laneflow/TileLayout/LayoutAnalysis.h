@@ -23,34 +23,16 @@
 
 namespace mlir::laneflow::tile {
 
-/// A set of layouts under union, with an absorbing top.
-class LayoutSet {
-public:
-  /// A set that would be larger than this becomes top.
-  static constexpr size_t kBudget = 48;
+/// Elements that something else holds, and that can be copied into a vector.
+template <typename T>
+struct Borrowed : ArrayRef<T> {
+  using ArrayRef<T>::ArrayRef;
+  Borrowed(ArrayRef<T> elements) : ArrayRef<T>(elements) {}
 
-  LayoutSet() = default;
-  explicit LayoutSet(Layout layout) : layouts{layout} {}
-
-  bool isTop() const { return top; }
-  /// In ascending order; empty for top.
-  ArrayRef<Layout> getLayouts() const { return layouts; }
-
-  ChangeResult meet(const LayoutSet &other) {
-    if (top || (!other.top && llvm::all_of(other.layouts, [&](Layout layout) {
-          return llvm::is_contained(layouts, layout);
-        })))
-      return ChangeResult::NoChange;
-    grow(other);
-    return ChangeResult::Change;
+  template <unsigned kInline>
+  operator SmallVector<T, kInline>() const {
+    return {this->begin(), this->end()};
   }
-  void print(raw_ostream &os) const;
-
-private:
-  void grow(const LayoutSet &other);
-
-  SmallVector<Layout, 6> layouts;
-  bool top = false;
 };
 
 class LayoutAnalysis : public BackwardAnalysis<LayoutSet> {
@@ -65,11 +47,12 @@ public:
     Operation *op;
     const Workgroup *workgroup;
     Rule rule;
-    Ports ports;
-    /// What the user wrote for each port; empty if nothing for any.
-    SmallVector<Attribute, 0> written;
-    SmallVector<const Config *, 6> configs;
+    Borrowed<Port> ports;
+    /// These two are those of `options`.
+    Borrowed<Attribute> written;
+    Borrowed<const Config *> configs;
     Answers *answers;
+    OptionTable *options;
     /// How many configurations are in order, and how many offers were seen.
     unsigned sorted = 0, offers = 0;
     bool seeded = false;
@@ -92,7 +75,9 @@ public:
   /// A junction with its choices.
   struct Merge {
     SmallVector<Attribute, 1> written;
-    SmallVector<Layout, 6> layouts;
+    /// Those of `set`.
+    Borrowed<Layout> layouts;
+    LayoutSet set;
     /// How many demands and offers were seen.
     unsigned offers = 0;
   };
@@ -121,22 +106,20 @@ private:
 
   void finish() override;
 
-  void seed(Node &node);
-  void ask(Node &node, unsigned port, Layout layout);
-  void accept(Node &node, ArrayRef<const Config *> configs, bool mayRetry);
-  void offerDefaults(Node &node);
+  enum class Step : uint8_t { Seed, Demand, Offer, Default };
+  void take(Node &node, Step step, unsigned port = 0, LayoutList layouts = {});
   void takeOffers(Node &node);
   void takeOffers(const Junction &junction);
-  void accept(const Junction &junction, Layout layout);
+  LayoutList getOffers(unsigned number) const;
   unsigned countOffers(unsigned number) const;
   bool isNews(unsigned &seen, unsigned count) const;
-  void forEachOffer(unsigned number, function_ref<void(Layout)> take);
 
   const Workgroups &workgroups;
   std::vector<Node> nodes;
+  llvm::BumpPtrAllocator ports;
   std::vector<std::unique_ptr<Answers>> unshared;
   SmallVector<Merge, 2> merges;
-  /// Counts the choices found, to tell when a sweep found none.
+  /// Counts the steps that found choices, to tell when a sweep found none.
   size_t progress = 0;
   /// Whether an op has lost choices, which otherwise only grow.
   bool hasForgotten = false;

@@ -47,7 +47,7 @@ public:
   }
   Layout getLayout(unsigned valueNumber) const;
   Layout getLayout(const Junction &junction) const {
-    return getLayout(junctionEnds[graph.getNumber(junction)]);
+    return getLayout(getEnd(junction));
   }
   Layout getLayout(const End &end) const {
     return end.getLayout(selection.choices[end.variable]);
@@ -58,11 +58,15 @@ public:
     return getUsers(graph.getNumber(tile));
   }
   ArrayRef<End> getUsers(unsigned valueNumber) const {
-    return edges[valueNumber].users;
+    return ArrayRef(users).slice(firstUsers[valueNumber],
+                                 firstUsers[valueNumber + 1] -
+                                     firstUsers[valueNumber]);
   }
-  const std::optional<End> &getProducer(Value tile) const {
-    return edges[graph.getNumber(tile)].producer;
+  /// Nothing if the tile's layout is not a choice.
+  std::optional<End> getProducer(Value tile) const {
+    return getProducer(graph.getNumber(tile));
   }
+  std::optional<End> getProducer(unsigned valueNumber) const;
 
   /// The configuration of an op that has a choice.
   const Config *getConfig(unsigned nodeNumber) const {
@@ -83,19 +87,17 @@ public:
   Recipes &getRecipes() { return recipes; }
 
 private:
-  struct Edge {
-    /// Missing if the tile's layout is not a choice.
-    std::optional<End> producer;
-    SmallVector<End, 1> users;
-  };
   class EdgePricer;
 
   void select();
   SmallVector<Cost, 16> getOwnCosts(const LayoutAnalysis::Node &node);
   Cost findCheapArms(DenseSet<Region *> &arms);
   Cost discount(Cost cost, Region *region) const;
-  void addNode(const LayoutAnalysis::Node &node);
-  void addJunction(const Junction &junction);
+  End getEnd(const Junction &junction) const {
+    return {firstJunctionVariable + graph.getNumber(junction), 0, nullptr,
+            &analysis.getMerge(junction), nullptr};
+  }
+  void findUsers();
   Cost getConversionWeight(Value tile);
   Cost getConversionCost(Layout from, Layout to, int64_t weight);
   bool isFree(unsigned valueNumber) const;
@@ -110,9 +112,11 @@ private:
   Selection selection;
   bool isModelExact = true;
   DenseSet<Region *> cheapArms;
-  std::vector<Edge> edges;
   SmallVector<CostGraph::Variable, 32> nodeVariables;
-  SmallVector<End, 2> junctionEnds;
+  CostGraph::Variable firstJunctionVariable = 0;
+  /// The users of all tiles, and for each tile where its own start.
+  SmallVector<End, 32> users;
+  SmallVector<unsigned, 32> firstUsers;
 };
 
 } // namespace mlir::laneflow::tile

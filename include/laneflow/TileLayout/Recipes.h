@@ -38,11 +38,13 @@ private:
   /// Depths stop counting at the first; the second is that of no recipe.
   static constexpr int kTooDeep = 64, kNever = 65;
 
+  Cost findOperand(unsigned tile, Layout layout, int maxDepth);
+
   const LayoutAnalysis &analysis;
   Frequency &frequency;
   /// For each op, the longest chain that repeating it takes.
   SmallVector<uint8_t, 32> depths;
-  DenseMap<std::pair<unsigned, Layout>, Recipe> known;
+  DenseMap<std::pair<unsigned, Layout>, Cost> known;
 };
 
 } // namespace mlir::laneflow::tile
