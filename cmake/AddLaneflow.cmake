@@ -30,7 +30,16 @@ target_include_directories(LaneflowHeaders INTERFACE
   $<INSTALL_INTERFACE:include>)
 target_include_directories(LaneflowHeaders SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include;${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
-target_link_libraries(LaneflowHeaders INTERFACE MLIR LLVM)
+# A program with the property LANEFLOW_STATIC takes the archives instead.
+set(is_static $<BOOL:$<TARGET_PROPERTY:LANEFLOW_STATIC>>)
+target_link_libraries(LaneflowHeaders INTERFACE
+  $<$<NOT:${is_static}>:MLIR> $<$<NOT:${is_static}>:LLVM>)
+if(LANEFLOW_STATIC_DRIVER)
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  list(JOIN archives , archives)
+  target_link_libraries(LaneflowHeaders INTERFACE
+    $<BUILD_INTERFACE:$<${is_static}:$<LINK_GROUP:RESCAN,${archives},-l:libz.so.1,-l:libzstd.so.1>>>)
+endif()
 
 # Most of a file's compile time is MLIR's headers, so they are compiled once.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")

@@ -16,6 +16,12 @@ laneflow_executable(laneflow
   laneflow/Main.cpp laneflow/Output.cpp laneflow/Tune.cpp laneflow/Watchdog.cpp
   LINKS LaneflowExecution LaneflowReport)
 
+# Binding the symbols of the shared libraries takes as long as a small compile.
+if(LANEFLOW_STATIC_DRIVER)
+  set_target_properties(laneflow PROPERTIES LANEFLOW_STATIC ON)
+  target_link_options(laneflow PRIVATE -no-pie LINKER:--gc-sections,--as-needed)
+endif()
+
 # A generated header repeats this one, so that it needs no other.
 set(caller_header ${PROJECT_SOURCE_DIR}/include/laneflow/Runtime/Caller.h)
 file(READ ${caller_header} caller)

@@ -9,6 +9,7 @@
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -96,6 +97,18 @@ static void addInterface(llvm::Module &code, const Interface &interface,
   global->setConstant(true);
 }
 
+/// A model's host code is a long list of launches, each of which runs once. The
+/// back end would spend more time on it than on the kernels.
+static bool isLongAndStraight(llvm::Module &code) {
+  constexpr unsigned kLong = 2000;
+  SmallVector<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>>
+      loops;
+  for (llvm::Function &function : code)
+    if (!function.isDeclaration())
+      llvm::FindFunctionBackedges(function, loops);
+  return loops.empty() && code.getInstructionCount() > kLong;
+}
+
 /// Code for any CPU of this architecture.
 static LogicalResult emitObject(llvm::Module &code, StringRef path) {
   llvm::InitializeNativeTarget();
@@ -103,6 +116,8 @@ static LogicalResult emitObject(llvm::Module &code, StringRef path) {
   llvm::orc::JITTargetMachineBuilder builder{llvm::Triple(LLVM_HOST_TRIPLE)};
   builder.setRelocationModel(llvm::Reloc::PIC_)
       .setCodeModel(llvm::CodeModel::Small);
+  if (isLongAndStraight(code))
+    builder.setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
   auto machine = builder.createTargetMachine();
   if (!machine)
     return fail(toString(machine.takeError()));

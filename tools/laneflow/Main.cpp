@@ -4,6 +4,7 @@
 #include "Input.h"
 #include "Output.h"
 
+#include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/SourceMgr.h"
@@ -201,7 +202,9 @@ static LogicalResult checkUsage(const CommandLine &options) {
 static LogicalResult dispatch(const CommandLine &options) {
   DialectRegistry registry;
   registerDialects(registry);
-  MLIRContext context(registry);
+  // The end of the process frees it faster.
+  MLIRContext &context = *new MLIRContext(registry);
+  llvm::BuryPointer(&context);
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
