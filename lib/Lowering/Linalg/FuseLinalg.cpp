@@ -27,6 +27,7 @@ using namespace mlir;
 using namespace mlir::laneflow;
 using namespace mlir::laneflow::fusion;
 
+using bufferization::BufferizationDialect;
 using bufferization::MaterializeInDestinationOp;
 using bufferization::ToBufferOp;
 using bufferization::ToTensorOp;
@@ -79,6 +80,8 @@ private:
   /// The buffers of the kernels' results, and those that a later kernel reads.
   llvm::MapVector<Value, Value> results;
   DenseSet<Value> readAgain;
+  /// The buffers of the parameters that never change.
+  DenseMap<Value, Value> parameters;
   /// For each result, the op whose place its kernel takes.
   DenseMap<Value, Operation *> roots;
 };
@@ -112,8 +115,20 @@ Value Fuser::getBuffer(Value tensor) {
       return wrapper.getBuffer();
     wrapper.setWritable(false);
   }
-  return ToBufferOp::create(host, getBufferType(tensor), tensor,
-                            /*read_only=*/true);
+  // Bufferization compares each use of a tensor with all others. A parameter
+  // that the function may not write needs only one.
+  auto parameter = dyn_cast<BlockArgument>(tensor);
+  bool isKept =
+      parameter && parameter.getOwner() == &function.front() &&
+      host.getBlock() == &function.front() && function.isPublic() &&
+      !function.getArgAttr(parameter.getArgNumber(), "bufferization.writable");
+  if (Value buffer = isKept ? parameters.lookup(tensor) : Value())
+    return buffer;
+  Value buffer = ToBufferOp::create(host, getBufferType(tensor), tensor,
+                                    /*read_only=*/true);
+  if (isKept)
+    parameters[tensor] = buffer;
+  return buffer;
 }
 
 void Fuser::report(ArrayRef<Operation *> ops, StringRef kernel,
@@ -225,6 +240,27 @@ void Fuser::replaceTensors(ArrayRef<Operation *> replaced) {
   function.walk([&](ToTensorOp op) { eraseMarked(op); });
 }
 
+/// Upstream's deallocation compares each buffer with all others, so it is kept
+/// from those that only launches use.
+static void withholdTemporaries(func::FuncOp function) {
+  function.walk([](memref::AllocOp buffer) {
+    if (buffer->hasAttr(kTemporaryName) &&
+        llvm::none_of(buffer->getUsers(), llvm::IsaPred<ToTensorOp>))
+      buffer->setAttr(BufferizationDialect::kManualDeallocation,
+                      UnitAttr::get(buffer.getContext()));
+  });
+}
+
+static void freeWithheld(func::FuncOp function) {
+  function.walk([](memref::AllocOp buffer) {
+    if (!buffer->hasAttr(kTemporaryName) ||
+        !buffer->removeAttr(BufferizationDialect::kManualDeallocation))
+      return;
+    OpBuilder b(buffer->getBlock()->getTerminator());
+    memref::DeallocOp::create(b, buffer.getLoc(), buffer);
+  });
+}
+
 bool Fuser::run() {
   normalize(function);
   sizes.resolveDims(function);
@@ -240,6 +276,8 @@ bool Fuser::run() {
     replaced.append(each.replaced);
   }
   replaceTensors(replaced);
+  if (madeAny)
+    withholdTemporaries(function);
   return madeAny;
 }
 
@@ -322,6 +360,7 @@ void FuseLinalgPass::runOnOperation() {
       function->setAttr(kResidentName, UnitAttr::get(&getContext()));
   if (failed(bufferize(module, runPasses)))
     return signalPassFailure();
+  llvm::for_each(functions, freeWithheld);
   kernels.install();
   parallelizeRows(onTensors);
 

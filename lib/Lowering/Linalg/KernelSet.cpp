@@ -3,6 +3,7 @@
 #include "KernelSet.h"
 #include "Combiners.h"
 #include "Reads.h"
+#include "laneflow/Dataflow/Specialization.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -29,7 +30,7 @@ StringAttr KernelSet::launch(IndexBuilder &host, Launch launch,
   }
   operands.append(launch.arguments);
 
-  SmallVector<Entry *> &candidates = byType[kernel.getFunctionType()];
+  auto &candidates = byHash[hashFunction(kernel)];
   auto *equal = llvm::find_if(candidates, [&](Entry *entry) {
     kernel.setName(entry->kernel->getName());
     return OperationEquivalence::isEquivalentTo(

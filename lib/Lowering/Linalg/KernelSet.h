@@ -32,7 +32,7 @@ private:
   ModuleOp module;
   SymbolTable symbols;
   std::deque<Entry> entries;
-  DenseMap<Type, SmallVector<Entry *>> byType;
+  DenseMap<llvm::hash_code, SmallVector<Entry *, 1>> byHash;
   llvm::StringMap<unsigned> counts;
 };
 
