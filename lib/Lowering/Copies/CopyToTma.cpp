@@ -106,7 +106,7 @@ static void report(const CopyGroup &group, const Chip &chip,
   }
 }
 
-static void emit(CopyGroup &group, const CopyPlan &plan,
+static void emit(CopyGroup &group, const CopyPlan &plan, CopyCommons &commons,
                  DenseSet<Operation *> &refills) {
   Operation *op = group.copies.front().op;
   IndexBuilder b(op->getLoc(), op);
@@ -117,10 +117,10 @@ static void emit(CopyGroup &group, const CopyPlan &plan,
     for (TensorCopy &copy : group.copies) {
       // A pipeline before this group may have replaced its buffers.
       copy.shared = Window(copy.op->getOperand(copy.isLoad), plan.kernel);
-      createTensorMap(copy, plan.kernel, plan.launches);
+      createTensorMap(copy, plan, commons);
     }
     if (group.copies.front().isLoad)
-      refills.insert_range(emitTmaLoads(group.copies, group.pipeline));
+      refills.insert_range(emitTmaLoads(group.copies, group.pipeline, commons));
     else
       emitTmaStore(group.copies.front());
   } else if (group.kind == CopyGroup::Kind::Shared) {
@@ -190,9 +190,10 @@ static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
     for (Operation *kernel : kernels)
       plans.push_back(planCopies(kernel, chip, stages, buffers));
     for (CopyPlan &plan : plans) {
+      CopyCommons commons;
       for (CopyGroup &group : plan.groups) {
         report(group, chip, copies);
-        emit(group, plan, refills);
+        emit(group, plan, commons, refills);
       }
     }
   }

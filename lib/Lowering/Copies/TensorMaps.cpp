@@ -74,6 +74,12 @@ static Value replaceIfUnfit(IndexBuilder &b, Value &tensor,
   return b.materialize(suits);
 }
 
+static Type getMapType(const TensorCopy &copy) {
+  return getTensorMapType(
+      MemRefType::Builder(copy.shared.getType()).setShape(copy.box),
+      copy.swizzle);
+}
+
 /// The map, followed by whether it is valid if only the run can tell.
 static SmallVector<Value> createOnHost(const TensorCopy &copy, Value tensor,
                                        Operation *launch) {
@@ -81,16 +87,13 @@ static SmallVector<Value> createOnHost(const TensorCopy &copy, Value tensor,
   SmallVector<Value> values(1);
   if (!hasStaticLayout(copy.global.getType()))
     values.push_back(replaceIfUnfit(b, tensor, copy.elementBytes));
-  values.front() = createTensorMap(
-      b, tensor,
-      getTensorMapType(
-          MemRefType::Builder(copy.shared.getType()).setShape(copy.box),
-          copy.swizzle));
+  values.front() = createTensorMap(b, tensor, getMapType(copy));
   return values;
 }
 
-void laneflow::createTensorMap(TensorCopy &copy, Operation *kernel,
-                               ArrayRef<Operation *> launches) {
+static std::pair<Value, Value> passToKernel(const TensorCopy &copy,
+                                            Operation *kernel,
+                                            ArrayRef<Operation *> launches) {
   SmallVector<Value> values;
   if (auto function = dyn_cast<gpu::GPUFuncOp>(kernel)) {
     for (Operation *op : launches) {
@@ -108,6 +111,14 @@ void laneflow::createTensorMap(TensorCopy &copy, Operation *kernel,
   } else {
     values = createOnHost(copy, copy.global.root, kernel);
   }
-  copy.map = values.front();
-  copy.isMapValid = values.size() > 1 ? values.back() : Value();
+  return {values.front(), values.size() > 1 ? values.back() : Value()};
+}
+
+void laneflow::createTensorMap(TensorCopy &copy, const CopyPlan &plan,
+                               CopyCommons &commons) {
+  auto [entry, isNew] =
+      commons.maps.try_emplace({copy.global.root, getMapType(copy)});
+  if (isNew)
+    entry->second = passToKernel(copy, plan.kernel, plan.launches);
+  std::tie(copy.map, copy.isMapValid) = entry->second;
 }

@@ -102,7 +102,8 @@ void laneflow::emitTmaStore(const TensorCopy &store) {
 namespace {
 class LoadEmitter {
 public:
-  LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline);
+  LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline,
+              CopyCommons &commons);
   SmallVector<Operation *> emit();
 
 private:
@@ -124,12 +125,17 @@ private:
 };
 } // namespace
 
-LoadEmitter::LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline)
+LoadEmitter::LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline,
+                         CopyCommons &commons)
     : loads(loads), pipeline(pipeline), stages(pipeline.stages),
       b(loads.front().op->getLoc(), loads.front().op) {
   b.setInsertionPointToStart(
       &getKernel(loads.front().op)->getRegion(0).front());
   Attribute space = loads.front().shared.getType().getMemorySpace();
+  if (stages == 1 && commons.barriers.contains(space)) {
+    std::tie(barriers, counter) = commons.barriers[space];
+    return;
+  }
   barriers = nvgpu::MBarrierCreateOp::create(
       b, nvgpu::MBarrierGroupType::get(b.getContext(), space, stages));
   counter = memref::AllocaOp::create(b, MemRefType::get({}, b.getIndexType()));
@@ -140,8 +146,10 @@ LoadEmitter::LoadEmitter(ArrayRef<TensorCopy> loads, const Pipeline &pipeline)
       nvgpu::MBarrierInitOp::create(b, barriers, b.value(1), b.value(stage),
                                     Value());
   });
-  if (stages == 1)
+  if (stages == 1) {
+    commons.barriers[space] = {barriers, counter};
     return;
+  }
   loop = cast<scf::ForOp>(loads.front().op->getParentOp());
   for (const TensorCopy &load : loads)
     rings.push_back(
@@ -244,6 +252,7 @@ SmallVector<Operation *> LoadEmitter::emit() {
 }
 
 SmallVector<Operation *> laneflow::emitTmaLoads(ArrayRef<TensorCopy> loads,
-                                                const Pipeline &pipeline) {
-  return LoadEmitter(loads, pipeline).emit();
+                                                const Pipeline &pipeline,
+                                                CopyCommons &commons) {
+  return LoadEmitter(loads, pipeline, commons).emit();
 }
