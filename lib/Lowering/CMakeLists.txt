@@ -46,6 +46,7 @@ laneflow_library(Lowering
   Nvidia/Mma.cpp
   Nvidia/Nvgpu.cpp
   Nvidia/NvidiaDistribution.cpp
+  Nvidia/Ptx.cpp
   Nvidia/Rings.cpp
   Nvidia/SharedTiles.cpp
   Nvidia/StagedTile.cpp
@@ -54,6 +55,7 @@ laneflow_library(Lowering
   Nvidia/TileSwizzles.cpp
   Nvidia/TmaEngine.cpp
   Nvidia/Wgmma.cpp
+  Threads/Branches.cpp
   Threads/ConvertDeviceCode.cpp
   Threads/DeviceMemory.cpp
   Threads/Elements/Atomics.cpp
@@ -67,6 +69,7 @@ laneflow_library(Lowering
   Threads/NarrowIndices.cpp
   Threads/Prediction.cpp
   Threads/SharedSize.cpp
+  Threads/Stages.cpp
   Threads/Threads.cpp
   Threads/UniformCode.cpp
   Tiles/Contractions.cpp

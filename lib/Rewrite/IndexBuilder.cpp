@@ -5,6 +5,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -13,16 +14,44 @@ std::optional<int64_t> Index::getConstant() const {
   return getConstantIntValue(*this);
 }
 
+Value IndexBuilder::share(const Key &key, function_ref<Value()> make) {
+  if (!sharing)
+    return make();
+  Place here(getInsertionBlock(), getInsertionPoint());
+  auto &[value, place] = sharing->values[key];
+  if (value && (place == here || llvm::is_contained(enclosing, place)))
+    return value;
+  Value made = make();
+  sharing->values[key] = {made, here};
+  return made;
+}
+
+void IndexBuilder::forgetShared() {
+  if (sharing)
+    sharing->values.clear();
+}
+
+Value IndexBuilder::makeConstant(IntegerAttr number) {
+  if (!sharing)
+    return arith::ConstantOp::create(*this, number);
+  Value &known = sharing->constants[number];
+  if (!known) {
+    InsertionGuard guard(*this);
+    setInsertionPointToEnd(&sharing->pending);
+    known = arith::ConstantOp::create(*this, number);
+  }
+  return known;
+}
+
 Value IndexBuilder::value(Operand a) {
   if (auto existing = dyn_cast_if_present<Value>(OpFoldResult(a.mixed)))
     return existing;
-  return arith::ConstantIndexOp::create(*this, *a.number);
+  return makeConstant(getIndexAttr(*a.number));
 }
 
 Value IndexBuilder::integer(int64_t number, unsigned bits) {
   APInt truncated(bits, number, /*isSigned=*/true, /*implicitTrunc=*/true);
-  return arith::ConstantOp::create(
-      *this, getIntegerAttr(getIntegerType(bits), truncated));
+  return makeConstant(getIntegerAttr(getIntegerType(bits), truncated));
 }
 
 Value IndexBuilder::convert(Operand a, Type type) {
@@ -32,13 +61,16 @@ Value IndexBuilder::convert(Operand a, Type type) {
   Value source = value(a);
   if (source.getType() == type)
     return source;
-  return createOrFold<arith::IndexCastOp>(type, source);
+  return share({TypeID::get<arith::IndexCastOp>(), source.getImpl(),
+                type.getImpl(), nullptr},
+               [&] { return createOrFold<arith::IndexCastOp>(type, source); });
 }
 
 template <typename OpT>
 Index IndexBuilder::emit(Operand a, Operand b) {
-  Value lhs = value(a);
-  return OpT::create(*this, lhs, value(b)).getResult();
+  Value lhs = value(a), rhs = value(b);
+  return share({TypeID::get<OpT>(), lhs.getImpl(), rhs.getImpl(), nullptr},
+               [&] { return OpT::create(*this, lhs, rhs); });
 }
 
 Index IndexBuilder::add(Operand a, Operand b) {
@@ -97,20 +129,35 @@ Value IndexBuilder::compare(arith::CmpIPredicate predicate, Operand a,
                                           APInt(64, *b.number));
     return holds ? Value() : integer(0, 1);
   }
-  Value lhs = value(a);
-  return arith::CmpIOp::create(*this, predicate, lhs, value(b));
+  Value lhs = value(a), rhs = value(b);
+  return share(
+      {TypeID::get<arith::CmpIOp>(), lhs.getImpl(), rhs.getImpl(),
+       arith::stringifyCmpIPredicate(predicate).data()},
+      [&] { return arith::CmpIOp::create(*this, predicate, lhs, rhs); });
 }
 
 Value IndexBuilder::both(Value a, Value b) {
   if (!a || !b)
     return a ? a : b;
-  return createOrFold<arith::AndIOp>(a, b);
+  return share(
+      {TypeID::get<arith::AndIOp>(), a.getImpl(), b.getImpl(), nullptr},
+      [&] { return createOrFold<arith::AndIOp>(a, b); });
 }
 
 Value IndexBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
   if (!condition)
     return ifTrue;
-  return createOrFold<arith::SelectOp>(condition, ifTrue, ifFalse);
+  return share({TypeID::get<arith::SelectOp>(), condition.getImpl(),
+                ifTrue.getImpl(), ifFalse.getImpl()},
+               [&] {
+                 return createOrFold<arith::SelectOp>(condition, ifTrue,
+                                                      ifFalse);
+               });
+}
+
+auto IndexBuilder::enter() {
+  enclosing.emplace_back(getInsertionBlock(), getInsertionPoint());
+  return llvm::scope_exit([this] { enclosing.pop_back(); });
 }
 
 void IndexBuilder::when(Value condition, function_ref<void()> body) {
@@ -119,6 +166,7 @@ void IndexBuilder::when(Value condition, function_ref<void()> body) {
   if (matchPattern(condition, m_Zero()))
     return;
   auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);
+  auto inside = enter();
   InsertionGuard guard(*this);
   setInsertionPoint(op.thenYield());
   body();
@@ -132,6 +180,7 @@ IndexBuilder::branch(Value condition, function_ref<SmallVector<Value>()> ifTrue,
   if (matchPattern(condition, m_Zero()))
     return ifFalse();
 
+  auto inside = enter();
   auto fill = [&](function_ref<SmallVector<Value>()> body) {
     return [this, body](OpBuilder &inner, Location loc) {
       InsertionGuard guard(*this);
@@ -150,6 +199,7 @@ IndexBuilder::loop(Operand lower, Operand upper, Operand step, ValueRange inits,
   std::array bounds = {value(lower), value(upper), value(step)};
   auto op = scf::ForOp::create(*this, bounds[0], bounds[1], bounds[2], inits,
                                [](OpBuilder &, Location, Value, ValueRange) {});
+  auto inside = enter();
   InsertionGuard guard(*this);
   setInsertionPointToEnd(op.getBody());
   SmallVector<Value> next = body(op.getInductionVar(), op.getRegionIterArgs());

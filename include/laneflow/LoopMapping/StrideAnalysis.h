@@ -54,7 +54,7 @@ public:
   void print(raw_ostream &os) const;
 
 private:
-  SmallVector<Term, 4> terms;
+  SmallVector<Term, 2> terms;
   bool top = false;
 };
 

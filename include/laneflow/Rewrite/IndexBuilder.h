@@ -39,6 +39,14 @@ public:
     std::optional<int64_t> number;
   };
 
+  class Sharing;
+  /// Up to three addresses that, with the op's kind, determine a pure op.
+  using Key = std::tuple<TypeID, const void *, const void *, const void *>;
+  /// The value of `make`, or under a `Sharing` one that was made for this key.
+  Value share(const Key &key, function_ref<Value()> make);
+  /// Frees the table of what was made, but for the constants.
+  void forgetShared();
+
   Index constant(int64_t number) { return OpFoldResult(getIndexAttr(number)); }
   Value value(Operand a);
   /// A constant of an integer type.
@@ -97,6 +105,38 @@ private:
   Index mixed(Operand a) { return a.number ? constant(*a.number) : a.mixed; }
   template <typename OpT>
   Index emit(Operand a, Operand b);
+  Value makeConstant(IntegerAttr number);
+  /// Notes the present place as enclosing, until the result is destroyed.
+  auto enter();
+
+  using Place = std::pair<Block *, Block::iterator>;
+  /// Where the branches and loops that are being filled stand.
+  SmallVector<Place, 2> enclosing;
+  Sharing *sharing = nullptr;
+};
+
+/// While this lives, the builder repeats no computation that it has made at the
+/// same place or around it, and makes each constant once. The constants go to
+/// the start of `entry` in the end. No shared op may be erased meanwhile.
+class IndexBuilder::Sharing {
+public:
+  Sharing(IndexBuilder &b, Block &entry) : b(b), entry(entry) {
+    b.sharing = this;
+  }
+  Sharing(const Sharing &) = delete;
+  ~Sharing() {
+    entry.getOperations().splice(entry.begin(), pending.getOperations());
+    b.sharing = nullptr;
+  }
+
+private:
+  friend IndexBuilder;
+
+  IndexBuilder &b;
+  Block &entry;
+  Block pending;
+  DenseMap<Attribute, Value> constants;
+  DenseMap<Key, std::pair<Value, Place>> values;
 };
 
 } // namespace mlir::laneflow

@@ -4,6 +4,7 @@
 #include "HostExpansions.h"
 #include "Nvidia/Nvgpu.h"
 #include "Nvidia/TensorMapParameters.h"
+#include "Threads/Branches.h"
 #include "Threads/Converted.h"
 #include "Threads/DeviceMemory.h"
 #include "laneflow/Lowering/Host.h"
@@ -96,6 +97,7 @@ convert(ModuleOp module,
     return failure();
   entryPoints.convertAsserts();
   numberMemorySpaces(module, /*defaultIsGeneric=*/false);
+  lowerBranches(module);
   OpPassManager passes;
   buildConversion(passes);
   if (failed(convertNvgpu(module, runPasses)) || failed(runPasses(passes)))

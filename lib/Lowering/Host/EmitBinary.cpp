@@ -1,12 +1,14 @@
 //===- EmitBinary.cpp - Converted gpu.modules as binaries -----------------===//
 
 #include "Nvidia/Identifiers.h"
+#include "Nvidia/Ptx.h"
 #include "Xe/SpirV.h"
 #include "laneflow/Lowering/Passes.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/GPU/IR/CompilationInterfaces.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/Support/FileSystem.h"
@@ -74,14 +76,19 @@ static FailureOr<std::string> emitNVVM(gpu::GPUModuleOp module,
   legal.addLegalDialect<LLVM::LLVMDialect>();
   if (failed(applyPartialConversion(module, legal, std::move(patterns))))
     return failure();
-  std::optional<SmallVector<char, 0>> object = target.serializeToObject(
-      module, gpu::TargetOptions(toolkit, {}, {}, {}, format));
+  // Where ptxas follows, it takes far longer than all of LLVM.
+  gpu::TargetOptions options(toolkit, {}, {}, {}, format);
+  std::optional<SmallVector<char, 0>> object =
+      format == CompilationTarget::Assembly
+          ? emitPtx(module, cast<NVVM::NVVMTargetAttr>(target), options)
+          : target.serializeToObject(module, options);
   if (!object)
     return failure();
   return std::string(object->begin(), object->end());
 }
 
-static LogicalResult emitBinary(gpu::GPUModuleOp module, StringRef name) {
+static FailureOr<Attribute> emitObject(gpu::GPUModuleOp module,
+                                       StringRef name) {
   FailureOr<const Chip *> chip = resolveChip(module, {});
   if (failed(chip))
     return failure();
@@ -105,13 +112,8 @@ static LogicalResult emitBinary(gpu::GPUModuleOp module, StringRef name) {
       isIntel ? emitSpirV(module) : emitNVVM(module, target, *format);
   if (failed(object))
     return failure();
-  OpBuilder b(module);
-  Attribute attr =
-      gpu::ObjectAttr::get(target, *format, b.getStringAttr(*object));
-  gpu::BinaryOp::create(b, module.getLoc(), module.getName(), nullptr,
-                        ArrayRef(attr));
-  module.erase();
-  return success();
+  return Attribute(gpu::ObjectAttr::get(
+      target, *format, StringAttr::get(module.getContext(), *object)));
 }
 
 namespace {
@@ -124,10 +126,20 @@ struct EmitBinaryPass : laneflow::impl::EmitBinaryBase<EmitBinaryPass> {
 
   void runOnOperation() override {
     makePtxIdentifiers(getOperation());
-    for (auto module :
-         llvm::make_early_inc_range(getOperation().getOps<gpu::GPUModuleOp>()))
-      if (failed(emitBinary(module, format)))
+    auto modules = llvm::to_vector(getOperation().getOps<gpu::GPUModuleOp>());
+    // A failure stops no other module, so the errors do not depend on timing.
+    SmallVector<FailureOr<Attribute>> objects(modules.size());
+    parallelFor(&getContext(), 0, modules.size(), [&](size_t number) {
+      objects[number] = emitObject(modules[number], format);
+    });
+    for (auto [module, object] : llvm::zip(modules, objects)) {
+      if (failed(object))
         return signalPassFailure();
+      OpBuilder b(module);
+      gpu::BinaryOp::create(b, module.getLoc(), module.getName(), nullptr,
+                            ArrayRef(*object));
+      module.erase();
+    }
     getOperation()->removeAttr(kChipAttrName);
   }
 };

@@ -35,7 +35,7 @@ static SmallVector<Registers> packLines(IndexBuilder &b, Matrix &matrix,
             {widenToHalves(b, word << 8, type), widenToHalves(b, word, type)});
       else if (type.isF16())
         words.push_back(
-            LLVM::BitcastOp::create(b, VectorType::get(2, type), word));
+            b.createOrFold<LLVM::BitcastOp>(VectorType::get(2, type), word));
       else
         words.push_back(word);
     }

@@ -1,5 +1,6 @@
 //===- ConvertDeviceCode.cpp - Per-thread code to the LLVM dialect --------===//
 
+#include "Branches.h"
 #include "Converted.h"
 #include "DeviceMemory.h"
 #include "Elements/Elements.h"
@@ -10,23 +11,19 @@
 #include "Nvidia/Nvgpu.h"
 #include "Nvidia/TensorMapParameters.h"
 #include "SharedSize.h"
+#include "Stages.h"
 #include "Threads.h"
 #include "Xe/OpenCLBuiltins.h"
 #include "laneflow/Lowering/Passes.h"
 
 #include "mlir/Conversion/Passes.h"
-#include "mlir/Dialect/Affine/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
-#include "mlir/Dialect/Vector/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace mlir::laneflow {
 #define GEN_PASS_DEF_CONVERTDEVICECODE
@@ -36,27 +33,12 @@ namespace mlir::laneflow {
 using namespace mlir;
 using namespace mlir::laneflow;
 
-/// Leaves only arith, math, memref, vector, gpu and target ops in scf.
-static void buildSimplification(OpPassManager &pm, bool isIntel) {
-  pm.addPass(createConvertLinalgToLoopsPass());
-  pm.addNestedPass<func::FuncOp>(vector::createLowerVectorMultiReductionPass());
-  pm.addPass(createConvertVectorToSCFPass(
-      VectorTransferToSCFOptions().enableFullUnroll()));
-
-  pm.addPass(memref::createFoldMemRefAliasOpsPass());
-  pm.addPass(memref::createExpandOpsPass());
-  pm.addPass(memref::createExpandStridedMetadataPass());
-  pm.addPass(affine::createAffineExpandIndexOpsPass());
-  pm.addPass(createLowerAffinePass());
-  buildComplexExpansion(pm);
-  pm.addPass(createCSEPass());
-  pm.addPass(createLoopInvariantCodeMotionPass());
-}
-
-/// For XeGPU ops in their per-lane forms. The pass mangles memrefs in scf ops,
-/// so it must not run on other code.
-static void buildLaneLowering(OpPassManager &pm, bool) {
-  pm.addPass(createConvertXeGPUToXeVMPass());
+/// The driver's second sweep would only confirm the first.
+static void foldOnce(gpu::GPUModuleOp module) {
+  (void)applyPatternsGreedily(
+      module, FrozenRewritePatternSet(),
+      GreedyRewriteConfig().setMaxIterations(1).setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel::Disabled));
 }
 
 /// Upstream would call a support library, which kernels do not have.
@@ -124,24 +106,6 @@ static void dropNoAlias(gpu::GPUModuleOp module) {
                                LLVM::LLVMDialect::getNoAliasAttrName());
 }
 
-static void buildConversion(OpPassManager &pm, bool isIntel) {
-  pm.addPass(createSCFToControlFlowPass());
-  pm.addPass(createConvertVectorToLLVMPass());
-  if (isIntel) {
-    // The next pass converts block arguments but not the branches to them, and
-    // shuffles only inside an llvm.func.
-    pm.addPass(createConvertToLLVMPass({{"cf", "func"}}));
-    pm.addPass(createConvertGpuOpsToLLVMSPVOps({/*use64bitIndex=*/true}));
-    pm.addPass(createConvertXeVMToLLVMPass());
-    pm.addPass(createConvertToLLVMPass());
-  } else {
-    // NVVM ops stay, for the simulator, until the binary is emitted.
-    pm.addPass(createConvertGpuOpsToNVVMOps());
-    pm.addPass(createConvertMathToLLVMPass());
-  }
-  pm.addPass(createReconcileUnrealizedCastsPass());
-}
-
 LogicalResult
 laneflow::checkConverted(Operation *module, StringRef target,
                          function_ref<bool(Operation *)> isAllowed) {
@@ -165,20 +129,25 @@ struct ConvertDeviceCodePass
     : laneflow::impl::ConvertDeviceCodeBase<ConvertDeviceCodePass> {
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(gpu::GPUModuleOp::getOperationName());
-    for (bool isIntel : {false, true})
-      for (auto build :
-           {buildSimplification, buildLaneLowering, buildConversion})
-        build(pm, isIntel);
+    for (Stage stage :
+         {getSimplification(), getLaneLowering(), getConversion(Vendor::Intel),
+          getConversion(Vendor::Nvidia)})
+      for (const Step &step : stage)
+        step.add(pm);
     pm.addPass(createConvertNVGPUToNVVMPass());
     pm.getDependentDialects(registry);
     registry.insert<math::MathDialect, NVVM::NVVMDialect>();
   }
 
   LogicalResult convert(gpu::GPUModuleOp module, const Chip &chip) {
-    auto runStage = [&](void (*build)(OpPassManager &, bool)) {
-      OpPassManager pm(gpu::GPUModuleOp::getOperationName());
-      build(pm, chip.isIntel());
-      return runPipeline(pm, module);
+    auto runStage = [&](Stage stage) {
+      return success(llvm::all_of(stage, [&](const Step &step) {
+        if (step.isFor && !holdsOp(module, step.isFor))
+          return true;
+        OpPassManager pm(gpu::GPUModuleOp::getOperationName());
+        step.add(pm);
+        return succeeded(runPipeline(pm, module));
+      }));
     };
     RewritePatternSet patterns(&getContext());
     populateGpuAllReducePatterns(patterns);
@@ -195,8 +164,9 @@ struct ConvertDeviceCodePass
       expandSubgroupIds(module, chip);
     expandCopies(module);
     expandComplexCasts(module);
+    foldOnce(module);
     if (failed(checkInstructions(module, chip)) ||
-        failed(runStage(buildSimplification)) ||
+        failed(runStage(getSimplification())) ||
         failed(checkElementTypes(module, chip)) ||
         failed(placeBuffers(module, chip)))
       return failure();
@@ -206,8 +176,7 @@ struct ConvertDeviceCodePass
           return runPipeline(pm, module);
         })))
       return failure();
-    if (chip.isIntel() && usesDialect(module, "xegpu") &&
-        failed(runStage(buildLaneLowering)))
+    if (chip.isIntel() && failed(runStage(getLaneLowering())))
       return failure();
     numberMemorySpaces(module, /*defaultIsGeneric=*/chip.isIntel());
     legalizeElements(module, &chip);
@@ -222,7 +191,8 @@ struct ConvertDeviceCodePass
           function->setAttr("intel_reqd_sub_group_size",
                             Builder(module).getI32IntegerAttr(chip.warpSize));
     }
-    if (failed(runStage(buildConversion)))
+    lowerBranches(module);
+    if (failed(runStage(getConversion(chip.vendor))))
       return failure();
     if (chip.isIntel()) {
       numberPrivatePointers(module);

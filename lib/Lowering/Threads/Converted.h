@@ -12,14 +12,18 @@ namespace mlir::laneflow {
 LogicalResult checkConverted(Operation *module, StringRef target,
                              function_ref<bool(Operation *)> isAllowed);
 
-/// Whether `root` holds an op of the dialect with this name.
-inline bool usesDialect(Operation *root, StringRef dialect) {
+inline bool holdsOp(Operation *root, function_ref<bool(Operation *)> matches) {
   auto find = [&](Operation *op) {
-    return op->getName().getDialectNamespace() == dialect
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+    return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
   };
   return root->walk(find).wasInterrupted();
+}
+
+/// Whether `root` holds an op of the dialect with this name.
+inline bool usesDialect(Operation *root, StringRef dialect) {
+  return holdsOp(root, [&](Operation *op) {
+    return op->getName().getDialectNamespace() == dialect;
+  });
 }
 
 } // namespace mlir::laneflow

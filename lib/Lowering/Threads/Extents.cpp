@@ -20,7 +20,7 @@ int64_t laneflow::getElementBytes(Operation *scope, Type element) {
 
 bool laneflow::hasExtent(Value value) {
   auto type = value ? dyn_cast<MemRefType>(value.getType()) : nullptr;
-  return type && type.isStrided();
+  return type && (type.getLayout().isIdentity() || type.isStrided());
 }
 
 Extent::Extent(IndexBuilder &b, Value memref)

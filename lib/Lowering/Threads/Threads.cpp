@@ -48,40 +48,115 @@ Value laneflow::fromStorage(IndexBuilder &b, Value bits, Type scalar) {
                      scalar);
 }
 
+/// The type in which vectors of this scalar are cast as a whole.
+static Type getCastType(Type scalar) {
+  return scalar.isF16() || scalar.isF32() || scalar.isF64()
+             ? scalar
+             : getStorageType(scalar);
+}
+
+/// The vector that `scalars` are all the elements of, or null.
+static Value findWhole(ArrayRef<Value> scalars) {
+  auto split = scalars.front().getDefiningOp<vector::ToElementsOp>();
+  return split && llvm::equal(split.getResults(), scalars) &&
+                 split.getSource().getType().getRank() == 1
+             ? split.getSource()
+             : Value();
+}
+
+/// A vector with the bits of `scalars`.
+static Value gather(IndexBuilder &b, ArrayRef<Value> scalars) {
+  Type scalar = scalars.front().getType(), element = getCastType(scalar);
+  auto type = VectorType::get(int64_t(scalars.size()), element);
+  if (Value whole = findWhole(scalars); whole && element == scalar)
+    return whole;
+  if (element == scalar)
+    return vector::FromElementsOp::create(b, type, scalars);
+  if (!scalar.isBF16() && !scalar.isFloat(8))
+    return b.createOrFold<vector::FromElementsOp>(
+        type, llvm::map_to_vector(
+                  scalars, [&](Value each) { return toStorage(b, each); }));
+  Value whole = findWhole(scalars);
+  if (!whole)
+    whole = vector::FromElementsOp::create(b, type.clone(scalar), scalars);
+  return b.createOrFold<arith::BitcastOp>(type, whole);
+}
+
+/// The inverse of `gather`.
+static SmallVector<Value> scatter(IndexBuilder &b, Value all, Type scalar) {
+  if (scalar.isBF16() || scalar.isFloat(8))
+    all = b.createOrFold<arith::BitcastOp>(
+        cast<VectorType>(all.getType()).clone(scalar), all);
+  SmallVector<Value> scalars =
+      vector::ToElementsOp::create(b, all).getResults();
+  if (scalars.front().getType() != scalar)
+    for (Value &each : scalars)
+      each = fromStorage(b, each, scalar);
+  return scalars;
+}
+
+static VectorType getVectorOf(Type element, int64_t bits) {
+  return VectorType::get(bits / getStorageBits(element), element);
+}
+
+static Value recast(IndexBuilder &b, Value all, Type element) {
+  auto type = cast<VectorType>(all.getType());
+  if (type.getElementType() == element)
+    return all;
+  return b.createOrFold<vector::BitCastOp>(
+      getVectorOf(element, type.getNumElements() *
+                               getStorageBits(type.getElementType())),
+      all);
+}
+
+Value laneflow::packWords(IndexBuilder &b, ArrayRef<Value> scalars, Type word) {
+  if (scalars.front().getType() != word)
+    return recast(b, gather(b, scalars), word);
+  Value whole = findWhole(scalars);
+  return whole
+             ? whole
+             : vector::FromElementsOp::create(
+                   b, VectorType::get(int64_t(scalars.size()), word), scalars);
+}
+
+SmallVector<Value> laneflow::unpackWords(IndexBuilder &b, Value words,
+                                         Type scalar) {
+  if (cast<VectorType>(words.getType()).getElementType() == scalar)
+    return vector::ToElementsOp::create(b, words).getResults();
+  return scatter(b, recast(b, words, getCastType(scalar)), scalar);
+}
+
 Value laneflow::packWord(IndexBuilder &b, ArrayRef<Value> scalars) {
-  auto bits = llvm::map_to_vector(
-      scalars, [&](Value scalar) { return toStorage(b, scalar); });
-  if (bits.size() == 1)
-    return bits.front();
-  auto type = VectorType::get(int64_t(bits.size()), bits.front().getType());
-  Type word = b.getIntegerType(bits.size() * type.getElementTypeBitWidth());
-  Value all = b.createOrFold<vector::FromElementsOp>(type, bits);
+  if (scalars.size() == 1)
+    return toStorage(b, scalars.front());
+  unsigned bits = getStorageBits(scalars.front().getType()),
+           total = bits * scalars.size();
   bool wasCarried = llvm::all_of(scalars, [](Value scalar) {
-    return scalar.getDefiningOp<vector::ToElementsOp>();
+    auto split = scalar.getDefiningOp<vector::ToElementsOp>();
+    return split &&
+           split.getSource().getDefiningOp<UnrealizedConversionCastOp>();
   });
-  if (!wasCarried || !all.getDefiningOp<vector::FromElementsOp>())
-    return b.createOrFold<LLVM::BitcastOp>(word, all);
+  if (!wasCarried || findWhole(scalars) || scalars.front().getType().isF16())
+    return b.createOrFold<LLVM::BitcastOp>(b.getIntegerType(total),
+                                           gather(b, scalars));
 
   // Once a call is inlined, LLVM finds the word that was unpacked on its other
-  // side only through shifts.
-  Word result = Word(b, bits.front()).resize(word.getIntOrFloatBitWidth());
-  for (auto [place, part] : llvm::drop_begin(llvm::enumerate(bits)))
-    result = result | Word(b, part).resize(result.getWidth())
-                          << place * type.getElementTypeBitWidth();
+  // side only through shifts, unless it holds halves.
+  Word result = Word(b, toStorage(b, scalars.front())).resize(total);
+  for (auto [place, part] : llvm::drop_begin(llvm::enumerate(scalars)))
+    result = result | Word(b, toStorage(b, part)).resize(total) << place * bits;
   return result;
 }
 
 SmallVector<Value> laneflow::unpackWord(IndexBuilder &b, Value word,
                                         Type scalar) {
-  int64_t count =
-      word.getType().getIntOrFloatBitWidth() / getStorageBits(scalar);
-  if (count == 1)
+  int64_t bits = word.getType().getIntOrFloatBitWidth();
+  if (bits == getStorageBits(scalar))
     return {fromStorage(b, word, scalar)};
-  Value all = LLVM::BitcastOp::create(
-      b, VectorType::get(count, getStorageType(scalar)), word);
-  return llvm::map_to_vector<6>(
-      vector::ToElementsOp::create(b, all).getResults(),
-      [&](Value bits) { return fromStorage(b, bits, scalar); });
+  return scatter(
+      b,
+      LLVM::BitcastOp::create(b, getVectorOf(getCastType(scalar), bits), word),
+      scalar);
 }
 
 bool laneflow::isShuffleable(Type type) {
@@ -100,13 +175,17 @@ Value laneflow::shuffle(IndexBuilder &b, Value value, gpu::ShuffleMode mode,
       element = shuffle(b, element, mode, lane, warpSize);
     return vector::FromElementsOp::create(b, vector, elements);
   }
+  auto move = [&](Value word) {
+    Value source = b.convert(lane, b.getI32Type());
+    return gpu::ShuffleOp::create(b, word, source, b.integer(warpSize, 32),
+                                  mode)
+        .getShuffleResult();
+  };
+  if (value.getType().isF32())
+    return move(value);
   Value bits = toStorage(b, value);
   bits = resize(b, bits, std::max(32U, bits.getType().getIntOrFloatBitWidth()));
-  Value source = b.convert(lane, b.getI32Type());
-  Value moved =
-      gpu::ShuffleOp::create(b, bits, source, b.integer(warpSize, 32), mode)
-          .getShuffleResult();
-  return fromStorage(b, moved, value.getType());
+  return fromStorage(b, move(bits), value.getType());
 }
 
 Value laneflow::allocateShared(IndexBuilder &b, ArrayRef<int64_t> shape,

@@ -16,10 +16,18 @@ inline constexpr StringLiteral kSubgroupBarrierName = "laneflow.subgroup";
 /// distributed to.
 inline constexpr StringLiteral kSubgroupCountName = "laneflow.subgroups";
 
+/// On a function whose tiles have been distributed.
+inline constexpr StringLiteral kDistributedName = "laneflow.distributed";
+
 /// The signless integer that a scalar is stored as, of a whole number of bytes.
 IntegerType getStorageType(Type scalar);
 Value toStorage(IndexBuilder &b, Value scalar);
 Value fromStorage(IndexBuilder &b, Value bits, Type scalar);
+
+/// The bits of some scalars as a vector of `word`s, and back. Neither makes an
+/// op for each scalar if it can move them together.
+Value packWords(IndexBuilder &b, ArrayRef<Value> scalars, Type word);
+SmallVector<Value> unpackWords(IndexBuilder &b, Value words, Type scalar);
 
 /// The bits of some scalars as one integer, the first lowest, and back. Packing
 /// what was unpacked gives the same integer again.

@@ -51,8 +51,12 @@ VectorType Distribution::getCarrier(Type type, Layout layout) const {
 Index Distribution::getId(Level level) {
   IntegerAttr bound = b.getIndexAttr(getNumIds(level));
   if (level == &Dim::lane)
-    return gpu::LaneIdOp::create(b, bound).getResult();
-  return gpu::SubgroupIdOp::create(b, b.getIndexType(), bound).getResult();
+    return b.share(
+        {TypeID::get<gpu::LaneIdOp>(), bound.getAsOpaquePointer(), {}, {}},
+        [&] { return gpu::LaneIdOp::create(b, bound); });
+  return b.share(
+      {TypeID::get<gpu::SubgroupIdOp>(), bound.getAsOpaquePointer(), {}, {}},
+      [&] { return gpu::SubgroupIdOp::create(b, b.getIndexType(), bound); });
 }
 
 int32_t Distribution::getNumIds(Level level) const {
@@ -104,6 +108,8 @@ Index Distribution::getAddress(Value memory) {
         .getResult();
   Index base =
       memref::ExtractAlignedPointerAsIndexOp::create(b, memory).getResult();
+  if (type.getLayout().isIdentity())
+    return base;
   Index offset = memref::ExtractStridedMetadataOp::create(b, memory)
                      .getConstifiedMixedOffset();
   return b.add(
@@ -135,7 +141,9 @@ Value Distribution::loadIf(Value condition, Index address, unsigned space,
 }
 
 Value Distribution::getZero(Type type) {
-  return fromStorage(b, b.integer(0, getStorageBits(type)), type);
+  return b.share(
+      {TypeID::get<arith::ConstantOp>(), type.getImpl(), {}, {}},
+      [&] { return fromStorage(b, b.integer(0, getStorageBits(type)), type); });
 }
 
 Index Distribution::getPool() {
@@ -144,9 +152,12 @@ Index Distribution::getPool() {
                   ->getParentOfType<FunctionOpInterface>()
                   ->getAttrOfType<FlatSymbolRefAttr>(kPoolName);
   auto pool = symbols.lookup<memref::GlobalOp>(name.getAttr());
-  return memref::ExtractAlignedPointerAsIndexOp::create(
-             b, memref::GetGlobalOp::create(b, pool.getType(), name))
-      .getResult();
+  return b.share(
+      {TypeID::get<memref::GetGlobalOp>(), name.getAsOpaquePointer(), {}, {}},
+      [&] {
+        return memref::ExtractAlignedPointerAsIndexOp::create(
+            b, memref::GetGlobalOp::create(b, pool.getType(), name));
+      });
 }
 
 void Distribution::store(Value value, Index address, unsigned space) {
@@ -192,6 +203,7 @@ void Distribution::unpack(Value value) {
 
 LogicalResult Distribution::visit(Operation *op) {
   b.setLoc(op->getLoc());
+  b.forgetShared();
   for (Value tile : llvm::concat<Value>(op->getOperands(), op->getResults()))
     if (isa<VectorType>(tile.getType()) && graph.tracks(tile) &&
         getLayout(tile).getNumRegisters() > kMaxRegisters)
@@ -261,6 +273,7 @@ LogicalResult Distribution::run() {
       if (int64_t count = workgroups.get(&kernel.front().front()).subgroups;
           count > 1)
         kernel->setAttr(kSubgroupCountName, b.getI64IntegerAttr(count));
+    IndexBuilder::Sharing sharing(b, unit->getRegion(0).front());
     if (failed(visit(unit)))
       return failure();
   }
@@ -287,6 +300,7 @@ LogicalResult Distribution::run() {
     sinkReads(*block, reads, products, fences);
   finish();
   for (Operation *unit : graph.getUnits()) {
+    unit->setAttr(kDistributedName, b.getUnitAttr());
     unit->removeAttr(kPoolName);
     unit->removeAttr(kTileKernelName);
     auto function = dyn_cast<FunctionOpInterface>(unit);

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Threads/Threads.h"
 #include "XeDistribution.h"
 #include "laneflow/Dataflow/Budget.h"
 
@@ -207,7 +208,7 @@ Registers XeDistribution::loadTile(const Surface &surface, Layout layout,
               shape.kind == BlockKind::TransposeLoad,
               shape.kind == BlockKind::TransformLoad, nullptr);
           for (auto [number, value] :
-               llvm::zip_equal(numbers, unpack(words, element)))
+               llvm::zip_equal(numbers, unpackWords(b, words, element)))
             result[number] = value;
         });
     return result;
@@ -264,8 +265,8 @@ void XeDistribution::storeTile(const Surface &surface, Layout layout,
               numbers, [&](int64_t number) { return values[number]; });
           xevm::BlockStore2dOp::create(
               b, at[0], at[1], at[2], at[3], at[4], at[5], shape.unitBits,
-              shape.width, shape.height, pack(data, getWordType(b, shape)),
-              nullptr);
+              shape.width, shape.height,
+              packWords(b, data, getWordType(b, shape)), nullptr);
         });
     return Registers();
   };

@@ -1,6 +1,7 @@
 //===- Dpas.cpp - Matrix products as dpas instructions --------------------===//
 
 #include "Threads/Elements/FloatCodes.h"
+#include "Threads/Threads.h"
 #include "XeDistribution.h"
 
 #include "mlir/Dialect/LLVMIR/XeVMDialect.h"
@@ -89,13 +90,13 @@ LogicalResult XeDistribution::multiply(Product &product) {
       for (int64_t k : llvm::seq(inst.packingOfA))
         panel.push_back(product.a(band[number] / rowsPerRegister,
                                   step * inst.packingOfA + k));
-    return pack(panel, wordOfA);
+    return packWords(b, panel, wordOfA);
   };
   auto packB = [&](int64_t column, int64_t step) {
     Registers panel;
     for (int64_t k : llvm::seq(inst.depth))
       panel.push_back(product.b(step * inst.depth + k, column));
-    return pack(panel, wordOfB);
+    return packWords(b, panel, wordOfB);
   };
 
   int64_t steps = product.b.rows / inst.depth,
@@ -115,9 +116,11 @@ LogicalResult XeDistribution::multiply(Product &product) {
                                            kSubgroupSize, inst.depth);
       for (int64_t column = 0; column < sums.columns; ++column, ++sum) {
         if (first == 0)
-          *sum = pack(llvm::map_to_vector(
-                          band, [&](int64_t row) { return sums(row, column); }),
-                      wordOfC);
+          *sum = packWords(
+              b,
+              llvm::map_to_vector(
+                  band, [&](int64_t row) { return sums(row, column); }),
+              wordOfC);
         for (int64_t step : llvm::seq(chain)) {
           *sum = xevm::MMAOp::create(b, sum->getType(), panelsOfA[step],
                                      panelsOfB[column * chain + step], *sum,
@@ -125,7 +128,8 @@ LogicalResult XeDistribution::multiply(Product &product) {
           products.insert(sum->getDefiningOp());
         }
         if (first + chain == steps)
-          for (auto [row, value] : llvm::zip(band, unpack(*sum, output)))
+          for (auto [row, value] :
+               llvm::zip(band, unpackWords(b, *sum, output)))
             sums(row, column) = value;
       }
     }

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "SpirV.h"
+#include "Host/LLVMPasses.h"
 #include "SpirVSteps.h"
 #include "Threads/Threads.h"
 
@@ -17,7 +18,6 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/TargetParser/Triple.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
@@ -310,23 +310,6 @@ static void legalizeParameters(llvm::Function *old) {
   old->eraseFromParent();
 }
 
-static void runPasses(llvm::Module &module,
-                      function_ref<void(llvm::ModulePassManager &)> add) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder;
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::ModulePassManager passes;
-  add(passes);
-  passes.run(module, modules);
-}
-
 static void legalize(llvm::Module &module) {
   constexpr unsigned kGenericSpace = 4;
   for (llvm::Function &function : module) {
@@ -337,7 +320,7 @@ static void legalize(llvm::Module &module) {
     if (!function.use_empty())
       function.setLinkage(llvm::Function::InternalLinkage);
   }
-  runPasses(module, [](llvm::ModulePassManager &passes) {
+  runLLVMPasses(module, nullptr, [](auto &, llvm::ModulePassManager &passes) {
     passes.addPass(llvm::AlwaysInlinerPass(/*InsertLifetime=*/false));
     passes.addPass(llvm::GlobalDCEPass());
   });
@@ -362,7 +345,7 @@ static void legalize(llvm::Module &module) {
     }
   }
 
-  runPasses(module, [](llvm::ModulePassManager &passes) {
+  runLLVMPasses(module, nullptr, [](auto &, llvm::ModulePassManager &passes) {
     llvm::FunctionPassManager each;
     each.addPass(llvm::InstSimplifyPass());
     each.addPass(llvm::ADCEPass());

@@ -21,33 +21,6 @@ VectorType XeDistribution::getCarrier(Type type, Layout layout) const {
                       : VectorType::get(1, index);
 }
 
-Value XeDistribution::pack(ArrayRef<Value> values, Type word) {
-  Registers bits(values);
-  if (values.front().getType() != word)
-    for (Value &value : bits)
-      value = toStorage(b, value);
-  Type element = bits.front().getType();
-  int64_t words = bits.size() * getStorageBits(element) / getStorageBits(word);
-  Value packed = b.createOrFold<vector::FromElementsOp>(
-      VectorType::get(bits.size(), element), bits);
-  return b.createOrFold<vector::BitCastOp>(VectorType::get(words, word),
-                                           packed);
-}
-
-Registers XeDistribution::unpack(Value words, Type element) {
-  auto type = cast<VectorType>(words.getType());
-  if (type.getElementType() == element)
-    return vector::ToElementsOp::create(b, words).getResults();
-  int64_t count = type.getNumElements() *
-                  getStorageBits(type.getElementType()) /
-                  getStorageBits(element);
-  words = b.createOrFold<vector::BitCastOp>(
-      VectorType::get(count, getStorageType(element)), words);
-  return llvm::map_to_vector<6>(
-      vector::ToElementsOp::create(b, words).getResults(),
-      [&](Value bits) { return fromStorage(b, bits, element); });
-}
-
 std::optional<LogicalResult>
 XeDistribution::distributeTargetOp(Operation *any) {
   using namespace xegpu;

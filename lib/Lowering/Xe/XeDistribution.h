@@ -79,10 +79,6 @@ private:
   LogicalResult distribute(xegpu::DpasOp op);
   LogicalResult multiply(Product &product) override;
 
-  /// The bits of some registers as a vector of `word`s, and back.
-  Value pack(ArrayRef<Value> values, Type word);
-  Registers unpack(Value words, Type element);
-
   bool hasReportedTracing = false;
 };
 
