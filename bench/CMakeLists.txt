@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
-laneflow_library(Generators INTERNAL Flows.cpp Generators.cpp Programs.cpp)
+laneflow_library(Generators INTERNAL Flows.cpp Generators.cpp Neutral.cpp Programs.cpp)
 target_include_directories(LaneflowGenerators PUBLIC .)
 laneflow_executable(laneflow-bench Solver.cpp
   LINKS LaneflowGenerators LaneflowLowering benchmark::benchmark)

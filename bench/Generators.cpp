@@ -28,16 +28,26 @@ static std::vector<Shape> listShapes() {
                                {"callers", callers},
                                {"diamonds", diamonds}})
       shapes.push_back({std::string(prefix) + name, kind, write});
+  shapes.insert(shapes.end(), {{"tiles", Shape::Neutral, tiles},
+                               {"layers", Shape::Graphs, layers},
+                               {"elementwise", Shape::Graphs, elementwise},
+                               {"copies", Shape::Written, copies},
+                               {"stencil", Shape::Written, stencil}});
   return shapes;
 }
 
-ArrayRef<Shape> bench::getShapes() {
+ArrayRef<Shape> bench::getAllShapes() {
   static const std::vector<Shape> shapes = listShapes();
   return shapes;
 }
 
+ArrayRef<Shape> bench::getShapes() {
+  return getAllShapes().take_while(
+      [](const Shape &shape) { return shape.kind <= Shape::Buffers; });
+}
+
 const Shape *bench::findShape(StringRef name) {
   const auto *shape = llvm::find_if(
-      getShapes(), [&](const Shape &each) { return each.name == name; });
-  return shape == getShapes().end() ? nullptr : shape;
+      getAllShapes(), [&](const Shape &each) { return each.name == name; });
+  return shape == getAllShapes().end() ? nullptr : shape;
 }

@@ -14,8 +14,10 @@ class Writer;
 
 /// A family of modules that stresses one aspect of the solver.
 struct Shape {
-  /// What flows in it, and so which analysis it is for.
-  enum Kind : uint8_t { Tiles, Loops, Buffers };
+  /// What flows in it, and so which analysis it is for. The last three are
+  /// vendor-neutral tile kernels, linalg on tensors, and one long kernel that
+  /// is compiled to the end.
+  enum Kind : uint8_t { Tiles, Loops, Buffers, Neutral, Graphs, Written };
 
   std::string name;
   Kind kind;
@@ -25,7 +27,10 @@ struct Shape {
   std::string generate(int64_t ops, uint64_t seed = 1) const;
 };
 
+/// The shapes for one analysis each.
 ArrayRef<Shape> getShapes();
+/// Those, and the shapes for several passes.
+ArrayRef<Shape> getAllShapes();
 
 /// Null if there is none of that name.
 const Shape *findShape(StringRef name);

@@ -55,7 +55,7 @@ static std::string reduceRows(Writer &w, StringRef kind, StringRef tile,
       rows, columns);
 }
 
-static std::string softmax(Writer &w, std::string tile, int rows, int columns) {
+std::string bench::softmax(Writer &w, std::string tile, int rows, int columns) {
   std::string type = llvm::formatv("vector<{0}x{1}xf32>", rows, columns);
   tile = w.value("arith.subf {0}, {1} : {2}", tile,
                  reduceRows(w, "maximumf", tile, rows, columns), type);

@@ -30,7 +30,7 @@ namespace {
 struct Subject {
   StringLiteral name;
   Shape::Kind kind;
-  /// Null to time the parser.
+  /// Null to time the parser, on the outcome of `prepare` if that is set.
   LogicalResult (*run)(ModuleOp, const InferenceOptions &);
   /// What must happen first, untimed.
   LogicalResult (*prepare)(ModuleOp, const InferenceOptions &) = nullptr;
@@ -110,7 +110,33 @@ static LogicalResult swizzleOnStock(ModuleOp module,
   return swizzle(module, options);
 }
 
-static constexpr std::array<Subject, 14> kSubjects = {
+static constexpr std::array<StringLiteral, 3> kChips = {"sm_80", "sm_90a",
+                                                        "pvc"};
+enum ChipNumber : uint8_t { kSm80, kSm90a, kPvc };
+
+/// All of inference, with fusion and staging.
+template <ChipNumber chip>
+static LogicalResult infer(ModuleOp module, const InferenceOptions &) {
+  return runPasses(module, [](PassManager &pm) {
+    buildInferencePipeline(pm, {kChips[chip].str()});
+  });
+}
+
+template <ChipNumber chip>
+static LogicalResult compile(ModuleOp module, const InferenceOptions &) {
+  return runPasses(module, [](PassManager &pm) {
+    buildInferencePipeline(pm, {kChips[chip].str()});
+    buildDevicePipeline(pm);
+    pm.addPass(createEmitBinary());
+  });
+}
+
+static LogicalResult fuse(ModuleOp module, const InferenceOptions &) {
+  return runPasses(
+      module, [](PassManager &pm) { pm.addPass(createFuseLinalg({"sm_80"})); });
+}
+
+static constexpr std::array<Subject, 23> kSubjects = {
     {{"parse", Shape::Tiles, nullptr},
      {"lane", Shape::Tiles, assignLanes},
      {"all", Shape::Tiles, assignAll},
@@ -121,21 +147,33 @@ static constexpr std::array<Subject, 14> kSubjects = {
      {"distribute", Shape::Tiles, distribute, assignAll},
      {"parse", Shape::Loops, nullptr},
      {"map", Shape::Loops, map},
+     {"parse-mapped", Shape::Loops, nullptr, map},
      {"map-stock-driver", Shape::Loops, mapOnStock},
      {"parse", Shape::Buffers, nullptr},
      {"swizzle", Shape::Buffers, swizzle},
-     {"swizzle-stock-driver", Shape::Buffers, swizzleOnStock}}};
+     {"swizzle-stock-driver", Shape::Buffers, swizzleOnStock},
+     {"infer-sm_80", Shape::Neutral, infer<kSm80>},
+     {"infer-sm_90a", Shape::Neutral, infer<kSm90a>},
+     {"distribute-sm_80", Shape::Neutral, distribute, infer<kSm80>},
+     {"distribute-sm_90a", Shape::Neutral, distribute, infer<kSm90a>},
+     {"fuse", Shape::Graphs, fuse},
+     {"compile-sm_80", Shape::Written, compile<kSm80>},
+     {"compile-sm_90a", Shape::Written, compile<kSm90a>},
+     {"compile-pvc", Shape::Written, compile<kPvc>}}};
 
 /// The largest module, as a power of ten. The stock driver, which upstream's
-/// pass uses too, is cubic on some shapes, and distribution makes some fifty
-/// ops of each.
+/// pass uses too, is cubic on some shapes, and distribution makes dozens
+/// of ops of each.
 static int getLimit(const Shape &shape, const Subject &subject) {
   bool isMany = llvm::is_contained({"gemms", "nests"}, shape.name);
   if (subject.name.contains("stock") || subject.name.contains("upstream"))
     return isMany ? 6 : subject.name.contains("stock") ? 3 : 0;
   if (subject.threads > 1 || subject.run == assignLanes || !subject.run)
     return isMany || shape.name == "kernels" ? 6 : 0;
-  return subject.run == distribute ? 5 : 6;
+  if (shape.kind == Shape::Written ||
+      (shape.kind == Shape::Neutral && subject.prepare))
+    return 4;
+  return subject.run == distribute || shape.kind > Shape::Buffers ? 5 : 6;
 }
 
 /// Linux restarts its record of the resident set's peak on request (proc(5)).
@@ -167,6 +205,17 @@ static void addGrowth(benchmark::State &state, ArrayRef<Point> earlier,
   state.counters["memory_growth"] = std::log(point.bytes / base->bytes) / span;
 }
 
+static std::string printPrepared(const Subject &subject, StringRef text) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry);
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
+  std::string prepared;
+  if (module && succeeded(subject.prepare(*module, {})))
+    llvm::raw_string_ostream(prepared) << *module;
+  return prepared;
+}
+
 static void measure(benchmark::State &state, const Subject &subject,
                     StringRef text, std::vector<Point> &earlier) {
   using Clock = std::chrono::steady_clock;
@@ -193,7 +242,9 @@ static void measure(benchmark::State &state, const Subject &subject,
     Clock::time_point start = Clock::now();
     OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
     Clock::duration time = Clock::now() - start;
-    if (!module || (subject.prepare && failed(subject.prepare(*module, {}))))
+    if (!module || text.empty() ||
+        (subject.run && subject.prepare &&
+         failed(subject.prepare(*module, {}))))
       return state.SkipWithError("the module is not valid input");
     ops = 0;
     module->walk([&](Operation *) { ++ops; });
@@ -233,17 +284,22 @@ static void add(const std::string &name, const Subject &subject, int64_t ops,
       name.c_str(),
       [&subject, &earlier,
        getText = std::move(getText)](benchmark::State &state) {
-        measure(state, subject, getText(), earlier);
+        measure(state, subject,
+                !subject.run && subject.prepare
+                    ? printPrepared(subject, getText())
+                    : getText(),
+                earlier);
       })
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond)
-      ->Iterations(std::clamp<int64_t>(100000 / ops, 1, 10));
+      ->Iterations(std::clamp<int64_t>(
+          (subject.kind > Shape::Buffers ? 3000 : 100000) / ops, 1, 10));
 }
 
 static int usage() {
   llvm::errs() << "usage: laneflow-bench [--benchmark_...] [FILE.mlir...]\n"
                   "       laneflow-bench --write SHAPE OPS [SEED]\nshapes:";
-  for (const Shape &shape : getShapes())
+  for (const Shape &shape : getAllShapes())
     llvm::errs() << " " << shape.name;
   llvm::errs() << "\n";
   return 2;
@@ -279,16 +335,21 @@ int main(int argc, char **argv) {
     }
     std::string text = (*file)->getBuffer().str();
     StringRef content = text;
-    Shape::Kind kind = content.contains("xegpu.") ? Shape::Tiles
-                       : content.contains(".copy ") && content.contains("gpu.")
-                           ? Shape::Buffers
-                           : Shape::Loops;
+    Shape::Kind kind =
+        content.contains("xegpu.")                ? Shape::Tiles
+        : content.contains(tile::kTileKernelName) ? Shape::Neutral
+        : content.contains("linalg.") && content.contains("tensor<")
+            ? Shape::Graphs
+        : content.contains(".copy ") && content.contains("gpu.")
+            ? Shape::Buffers
+            : Shape::Loops;
     for (const Subject &subject : kSubjects)
       if (subject.kind == kind)
         add((llvm::sys::path::filename(path) + "/" + subject.name).str(),
             subject, llvm::count(text, '\n') + 1, [text] { return text; });
   }
-  for (const Shape &shape : arguments.empty() ? getShapes() : ArrayRef<Shape>())
+  for (const Shape &shape :
+       arguments.empty() ? getAllShapes() : ArrayRef<Shape>())
     for (int exponent : {3, 4, 5, 6})
       for (const Subject &subject : kSubjects)
         if (auto ops = int64_t(std::pow(10, exponent));

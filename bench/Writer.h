@@ -68,8 +68,9 @@ struct Tile {
 inline void openModule(Writer &w) {
   w.op(w.kind == Shape::Tiles
            ? "gpu.module @kernels [#xevm.target<chip = \"pvc\">] {{"
-       : w.kind == Shape::Buffers ? "gpu.module @kernels {{"
-                                  : "module {{");
+       : w.kind == Shape::Buffers || w.kind == Shape::Neutral
+           ? "gpu.module @kernels {{"
+           : "module {{");
 }
 
 inline void openKernel(Writer &w, int subgroups, StringRef input = "f32") {
@@ -84,10 +85,20 @@ inline void openKernel(Writer &w, int subgroups, StringRef input = "f32") {
 
 inline void closeKernel(Writer &w) { w.op("gpu.return }"); }
 
+/// The softmax of each row of a tile of floats.
+std::string softmax(Writer &w, std::string tile, int rows, int columns);
+
 // Many kernels of the kinds that people write
 void gemms(Writer &w, int64_t ops);
 void kernels(Writer &w, int64_t ops);
 void nests(Writer &w, int64_t ops);
+
+// Code that names no vendor
+void tiles(Writer &w, int64_t ops);
+void layers(Writer &w, int64_t ops);
+void elementwise(Writer &w, int64_t ops);
+void copies(Writer &w, int64_t ops);
+void stencil(Writer &w, int64_t ops);
 
 // Extreme flows of tiles, indices or buffers
 void chain(Writer &w, int64_t ops);

@@ -21,6 +21,7 @@ import matplotlib.pyplot as plt
 ROOT = Path(__file__).resolve().parent.parent
 PHASES = ["specialize", "analyze", "select", "rewrite"]
 ANALYSES = {"all": "Xe layouts", "map": "Loop mapping", "swizzle": "Shared layout", "distribute": "Distribution"}
+PIPELINES = ["tiles", "layers", "elementwise", "copies", "stencil"]
 COMPARED = "^(gemms|kernels|nests)/(parse|lane|map|all|all-2-threads|upstream-nested)/1e[56]"
 
 Point = dict[str, float]
@@ -78,6 +79,17 @@ def scale(results: Results) -> str:
     return table(["Benchmark", "ns/op", *PHASES, "Visits/op", "Time growth", "Memory growth"], rows)
 
 
+def pipelines(results: Results) -> str:
+    rows = []
+    for (shape, subject), series in results.items():
+        if shape in PIPELINES:
+            large, small = series[max(series)], series[max(series) - 1]
+            ratios = [large["real_time"] / small["real_time"], large["peak_bytes"] / small["peak_bytes"]]
+            rows.append([f"`{shape}/{subject}`", f"1e{max(series)}", f"{large['real_time']:,.0f}",
+                         f"{large['peak_bytes'] / 2**20:,.0f}", *(f"{ratio:.1f}" for ratio in ratios)])
+    return table(["Benchmark", "Size", "ms", "MiB", "Time over that of a tenth", "Memory"], rows)
+
+
 def plot(results: Results, path: Path) -> None:
     figure, panels = plt.subplots(2, 2, figsize=(10, 8), sharey=True, layout="constrained")
     for panel, (wanted, title) in zip(panels.flat, ANALYSES.items()):
@@ -101,8 +113,8 @@ def main(arguments: list[str]) -> None:
     results = load(map(Path, arguments) if arguments else measure())
     page = ROOT / "docs/performance.md"
     text = page.read_text()
-    for name, content in [("comparison", compare(results)), ("scaling", scale(results))]:
-        text = re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", rf"\1{content}", text)
+    for name, write in [("comparison", compare), ("scaling", scale), ("pipelines", pipelines)]:
+        text = re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", rf"\1{write(results)}", text)
     page.write_text(text)
     plot(results, ROOT / "docs/scaling.png")
 

@@ -5,42 +5,31 @@
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
-from typing import Any, Union
+from typing import Union
 
-ROOT = Path(__file__).resolve().parents[2]
+from twins import LANEFLOW, SCRATCH, TOOLS, Twin, list_twins
+
 TARGET = sys.argv[1] if len(sys.argv) > 1 else "sm_80"
 PRODUCTS = {"HMMA", "HGMMA"}
-TOOLS = Path(sys.prefix, "bin")
-os.environ.update(TRITON_PTXAS_PATH=str(TOOLS / "ptxas"), NVDISASM_PATH=str(TOOLS))
 
 
 def run(*command: Union[str, Path]) -> str:
     return subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
 
 
-def build_ours(name: str, ptx: Path) -> int:
+def build_ours(twin: Twin, ptx: Path) -> int:
     """Writes the PTX, and returns the bytes of shared memory."""
-    laneflow, source = ROOT / "build/bin/laneflow", ROOT / f"test/Inputs/tiles/{name}.mlir"
-    run(laneflow, "compile", source, "--target", TARGET, "-o", ptx)
-    report = json.loads(run(laneflow, "explain", source, "--target", TARGET, "--json"))
+    run(LANEFLOW, "compile", twin.sample, "--target", TARGET, "-o", ptx)
+    report = json.loads(run(LANEFLOW, "explain", twin.sample, "--target", TARGET, "--json"))
     return int(report["launches"][0]["shared_bytes"])
 
 
-def build_theirs(kernel: Any, signature: list[str], warps: int, ptx: Path) -> int:
-    """The same. Without the promise of alignment, Triton would use no cp.async."""
-    from triton.backends.compiler import GPUTarget
-    from triton.compiler import ASTSource, compile
-
-    types = dict(zip(kernel.arg_names, signature))
-    aligned = {(number,): [["tt.divisibility", 16]] for number, type in enumerate(signature) if "<" not in type}
-    source = ASTSource(kernel, types, {}, aligned)
-    compiled = compile(source, GPUTarget("cuda", int(TARGET[3:5]), 32), {"num_warps": warps, "num_stages": 3})
+def build_theirs(twin: Twin, ptx: Path) -> int:
+    compiled = twin.compile(TARGET)
     ptx.write_text(compiled.asm["ptx"])
     return int(compiled.metadata.shared)
 
@@ -72,18 +61,12 @@ def describe(ptx: Path, shared: int) -> list[str]:
 def main() -> None:
     print("| Kernel | Compiler | Registers | Spills | Shared bytes | Instructions | mma | Barriers | Shared loads "
           "| Instructions per mma |\n|---|---|" + "--:|" * 8)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["TRITON_CACHE_DIR"] = folder
-        from kernels import KERNELS
-
-        ptx = Path(folder, "kernel.ptx")
-        for kernel, signature, warps in KERNELS:
-            name, _, manner = kernel.__name__.partition("_by_")
-            if not manner:
-                print("|", " | ".join([name, "Laneflow", *describe(ptx, build_ours(name, ptx))]), "|")
-            if not manner or TARGET == "sm_90a":
-                theirs = describe(ptx, build_theirs(kernel, signature, warps, ptx))
-                print("|", " | ".join(["", f"Triton {manner.upper()}".strip(), *theirs]), "|")
+    ptx = Path(SCRATCH.name, "kernel.ptx")
+    for twin in list_twins(TARGET):
+        if not twin.manner:
+            print("|", " | ".join([twin.name, "Laneflow", *describe(ptx, build_ours(twin, ptx))]), "|")
+        theirs = describe(ptx, build_theirs(twin, ptx))
+        print("|", " | ".join(["", f"Triton {twin.manner.upper()}".strip(), *theirs]), "|")
 
 
 if __name__ == "__main__":
