@@ -241,8 +241,12 @@ void Fuser::replaceTensors(ArrayRef<Operation *> replaced) {
 }
 
 /// Upstream's deallocation compares each buffer with all others, so it is kept
-/// from those that only launches use.
+/// from those that only launches use. Without branches, each of those dies in
+/// the block that makes it.
 static void withholdTemporaries(func::FuncOp function) {
+  if (function.walk([](BranchOpInterface) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    return;
   function.walk([](memref::AllocOp buffer) {
     if (buffer->hasAttr(kTemporaryName) &&
         llvm::none_of(buffer->getUsers(), llvm::IsaPred<ToTensorOp>))
