@@ -38,6 +38,28 @@ static WalkResult refuseMark(gpu::LaunchOp launch) {
          << "; outline it with --gpu-kernel-outlining, and mark the gpu.func";
 }
 
+/// Gives `merged` the version of PTX and the libraries that `module` needs.
+static void mergeTargets(gpu::GPUModuleOp merged, gpu::GPUModuleOp module) {
+  auto getTarget = [](gpu::GPUModuleOp each) {
+    ArrayAttr all = each.getTargetsAttr();
+    return all && all.size() == 1 ? dyn_cast<NVVM::NVVMTargetAttr>(all[0])
+                                  : nullptr;
+  };
+  NVVM::NVVMTargetAttr ours = getTarget(merged), theirs = getTarget(module);
+  if (!ours || !theirs || ours == theirs)
+    return;
+  SetVector<Attribute> libraries;
+  for (ArrayAttr link : {ours.getLink(), theirs.getLink()})
+    if (link)
+      libraries.insert_range(link);
+  bool isOlder = ours.getFeatures().compare_numeric(theirs.getFeatures()) < 0;
+  Builder b(merged);
+  merged.setTargetsAttr(b.getArrayAttr(NVVM::NVVMTargetAttr::get(
+      b.getContext(), ours.getO(), ours.getTriple(), ours.getChip(),
+      (isOlder ? theirs : ours).getFeatures(), ours.getFlags(),
+      libraries.empty() ? nullptr : b.getArrayAttr(libraries.getArrayRef()))));
+}
+
 namespace {
 struct SetTargetPass : laneflow::impl::SetTargetBase<SetTargetPass> {
   using Base::Base;
@@ -96,6 +118,8 @@ struct MergeGPUModulesPass
             << first << "; choose one chip with --target";
         return signalPassFailure();
       }
+
+      mergeTargets(merged, module);
 
       SymbolTable table(module);
       for (auto symbol :
