@@ -23,7 +23,7 @@ struct DriverOptions {
   bool pooled = false;
 };
 
-/// One state of the solver that holds many lattices.
+/// One state of the solver that holds many lattices, for a driver of your own.
 template <typename LatticeT>
 class LatticePool : public AnalysisState {
 public:

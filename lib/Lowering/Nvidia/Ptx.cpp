@@ -39,21 +39,23 @@ static bool isDistributed(FunctionOpInterface function) {
 }
 
 /// Reports a function that is too long for the usual passes. Distribution
-/// branches around single accesses, and its code has fewer of those passes.
+/// branches around single accesses, and its code has fewer of those passes. A
+/// call is blocks once it is inlined.
 static bool hasLongFunction(gpu::GPUModuleOp module) {
   for (auto function : module.getOps<FunctionOpInterface>()) {
     int64_t scale = isDistributed(function) ? 16 : 1,
-            mostAccesses = 1024 * scale, mostBlocks = 512 * scale, accesses = 0;
+            mostAccesses = 1024 * scale, mostBlocks = 512 * scale, accesses = 0,
+            blocks = int64_t(function.getBlocks().size());
     function.walk([&](Operation *op) {
       accesses += isa<LLVM::LoadOp, LLVM::StoreOp>(op);
+      blocks += isa<LLVM::CallOp>(op);
     });
-    if (accesses > mostAccesses ||
-        int64_t(function.getBlocks().size()) > mostBlocks) {
+    if (accesses > mostAccesses || blocks > mostBlocks) {
       reportBudget(function.getLoc())
           << "@" << function.getName() << " has more than " << mostAccesses
           << " loads and stores or " << mostBlocks
-          << " blocks, so its module gets few of LLVM's optimizations; write "
-             "loops in place of repeated code";
+          << " blocks and calls, so its module gets few of LLVM's "
+             "optimizations; write loops in place of repeated code";
       return true;
     }
   }
