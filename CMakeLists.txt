@@ -15,7 +15,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(cmake/RequireMLIR.cmake)
 include(CMakeDependentOption)
 cmake_dependent_option(LANEFLOW_STATIC_DRIVER
-  "Link MLIR into the laneflow program, which then starts five times as fast" ON
+  "Link MLIR into the laneflow program, which then starts four times as fast" ON
   "EXISTS ${LLVM_LIBRARY_DIR}/libMLIRIR.a;PROJECT_IS_TOP_LEVEL OR SKBUILD" OFF)
 include(cmake/AddLaneflow.cmake)
 

@@ -87,7 +87,7 @@ def pipelines(results: Results) -> str:
             ratios = [large["real_time"] / small["real_time"], large["peak_bytes"] / small["peak_bytes"]]
             rows.append([f"`{shape}/{subject}`", f"1e{max(series)}", f"{large['real_time']:,.0f}",
                          f"{large['peak_bytes'] / 2**20:,.0f}", *(f"{ratio:.1f}" for ratio in ratios)])
-    return table(["Benchmark", "Size", "ms", "MiB", "Time over that of a tenth", "Memory"], rows)
+    return table(["Benchmark", "Size", "ms", "MiB", "Time ratio", "Memory ratio"], rows)
 
 
 def plot(results: Results, path: Path) -> None:
