@@ -6,6 +6,7 @@
 #include "Normalize.h"
 #include "Reasons.h"
 #include "RowLoops.h"
+#include "Threads/Converted.h"
 #include "Translation.h"
 #include "laneflow/Lowering/Passes.h"
 
@@ -244,8 +245,7 @@ void Fuser::replaceTensors(ArrayRef<Operation *> replaced) {
 /// from those that only launches use. Without branches, each of those dies in
 /// the block that makes it.
 static void withholdTemporaries(func::FuncOp function) {
-  if (function.walk([](BranchOpInterface) { return WalkResult::interrupt(); })
-          .wasInterrupted())
+  if (holdsOp(function, llvm::IsaPred<BranchOpInterface>))
     return;
   function.walk([](memref::AllocOp buffer) {
     if (buffer->hasAttr(kTemporaryName) &&

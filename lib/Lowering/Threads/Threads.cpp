@@ -64,22 +64,26 @@ static Value findWhole(ArrayRef<Value> scalars) {
              : Value();
 }
 
+/// A vector of `scalars`, in their own type.
+static Value makeWhole(IndexBuilder &b, ArrayRef<Value> scalars) {
+  if (Value whole = findWhole(scalars))
+    return whole;
+  auto type =
+      VectorType::get(int64_t(scalars.size()), scalars.front().getType());
+  return vector::FromElementsOp::create(b, type, scalars);
+}
+
 /// A vector with the bits of `scalars`.
 static Value gather(IndexBuilder &b, ArrayRef<Value> scalars) {
   Type scalar = scalars.front().getType(), element = getCastType(scalar);
-  auto type = VectorType::get(int64_t(scalars.size()), element);
-  if (Value whole = findWhole(scalars); whole && element == scalar)
-    return whole;
   if (element == scalar)
-    return vector::FromElementsOp::create(b, type, scalars);
-  if (!scalar.isBF16() && !scalar.isFloat(8))
-    return b.createOrFold<vector::FromElementsOp>(
-        type, llvm::map_to_vector(
-                  scalars, [&](Value each) { return toStorage(b, each); }));
-  Value whole = findWhole(scalars);
-  if (!whole)
-    whole = vector::FromElementsOp::create(b, type.clone(scalar), scalars);
-  return b.createOrFold<arith::BitcastOp>(type, whole);
+    return makeWhole(b, scalars);
+  auto type = VectorType::get(int64_t(scalars.size()), element);
+  if (scalar.isBF16() || scalar.isFloat(8))
+    return b.createOrFold<arith::BitcastOp>(type, makeWhole(b, scalars));
+  return b.createOrFold<vector::FromElementsOp>(
+      type, llvm::map_to_vector(
+                scalars, [&](Value each) { return toStorage(b, each); }));
 }
 
 /// The inverse of `gather`.
@@ -110,13 +114,9 @@ static Value recast(IndexBuilder &b, Value all, Type element) {
 }
 
 Value laneflow::packWords(IndexBuilder &b, ArrayRef<Value> scalars, Type word) {
-  if (scalars.front().getType() != word)
-    return recast(b, gather(b, scalars), word);
-  Value whole = findWhole(scalars);
-  return whole
-             ? whole
-             : vector::FromElementsOp::create(
-                   b, VectorType::get(int64_t(scalars.size()), word), scalars);
+  return scalars.front().getType() == word
+             ? makeWhole(b, scalars)
+             : recast(b, gather(b, scalars), word);
 }
 
 SmallVector<Value> laneflow::unpackWords(IndexBuilder &b, Value words,
