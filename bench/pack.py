@@ -19,6 +19,9 @@ from race.manifest import Row
 from race.networks import list_networks
 
 TARGET = "sm_90a"
+# One row of each kind runs first, in case the time runs out.
+FIRST = ["saxpy", "gemm_f16_4096", "softmax_generics", "attention_128", "mlp", "transformer_block", "tma_transpose",
+         "gemm_f8E4M3FN_4096", "attention_heads", "conv_block", "layer_norm", "sum"]
 
 
 def vary(plans: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -30,9 +33,9 @@ def compile_plans(row: Row, source: str, args: argparse.Namespace) -> Row:
     try:
         for number, plan in enumerate(vary(laneflow.plans(source, TARGET))[:args.plans], 1):
             path = f"libraries/{row.name}.{number}.so"
-            row.plans[path] = " ".join(f"{name}={value}" for name, value in plan.items()) or "default"
             module = laneflow.compile(source, TARGET, device="sim" if args.rehearse else None, **plan)
             laneflow.save(module, args.folder / path)
+            row.plans[path] = " ".join(f"{name}={value}" for name, value in plan.items()) or "default"
     except laneflow.Error as error:
         row.refusal = str(error).splitlines()[0]
         print(f"{row.name}: {error}", file=sys.stderr)
@@ -49,10 +52,15 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", default=["*"], help="names, or patterns such as 'gemm_*'")
     parser.add_argument("--plans", type=int, default=5, help="how many candidates of each row to carry")
     parser.add_argument("--rehearse", action="store_true", help="at small sizes, for the simulator")
+    parser.add_argument("--python", default="3.12", help="the version that the machine with the GPU has")
     args = parser.parse_args()
+    if args.python != (own := "{}.{}".format(*sys.version_info)):
+        parser.error(f"this is Python {own}, whose package would not load in {args.python}; pack with "
+                     f"python{args.python}, or name the other machine's version with --python")
     side = 128 if args.rehearse else 8192
     sources = [(row, text) for row, text in [*list_memory_bound(side), *list_tiled(side), *list_networks(args.rehearse)]
                if any(fnmatch(row.name, pattern) for pattern in args.rows)]
+    sources.sort(key=lambda each: [*FIRST, each[0].name].index(each[0].name))
     if not sources or args.plans < 1:
         parser.error("that leaves nothing to pack")
     if args.folder.exists():
@@ -66,8 +74,7 @@ def main() -> None:
         rows = list(pool.map(lambda each: compile_plans(each[0], each[1], args), sources))
     manifest.save(rows, args.folder)
     size = sum(path.stat().st_size for path in args.folder.rglob("*"))
-    print(f"Packed {len(rows)} rows in {size / 2**20:.0f} MiB. Run it with "
-          f"python{sys.version_info.major}.{sys.version_info.minor} {args.folder}")
+    print(f"Packed {len(rows)} rows in {size / 2**20:.0f} MiB. Run it with python{own} {args.folder}")
     sys.exit(any(row.refusal for row in rows))
 
 

@@ -1,10 +1,12 @@
 """Runs the functions of worker.py in another process, since a fault on the device spoils the one that caused it."""
 
+import contextlib
 import importlib
 import multiprocessing
+import os
 import signal
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import time
+from multiprocessing.connection import Connection
 from typing import Any
 
 
@@ -12,28 +14,65 @@ class Failure(Exception):
     pass
 
 
-def work(seconds: int, name: str, *arguments: object) -> Any:
-    signal.alarm(seconds)
-    try:
-        return getattr(importlib.import_module("race.worker"), name)(*arguments)
-    except Exception as error:
-        raise Failure(f"{type(error).__name__}: {error}".splitlines()[0]) from None
-    finally:
-        signal.alarm(0)
+class OutOfTime(Exception):
+    """The race's own time is up, through no fault of the job."""
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def serve(parent: Connection) -> None:
+    """Answers each job with its result and the cause of its failure, one of which is None."""
+    os.setsid()
+    with contextlib.suppress(EOFError):
+        while True:
+            name, arguments = parent.recv()
+            try:
+                parent.send((getattr(importlib.import_module("race.worker"), name)(*arguments), None))
+            except Exception as error:
+                parent.send((None, f"{type(error).__name__}: {error}".splitlines()[0]))
 
 
 class Worker:
-    def __init__(self, seconds: int) -> None:
-        self.seconds = seconds
-        self.start()
+    """No job outlasts `deadline`, a time of the monotonic clock."""
+
+    START_SECONDS = 120
+
+    def __init__(self, deadline: float) -> None:
+        self.deadline = deadline
+        self.process: multiprocessing.context.SpawnProcess | None = None
 
     def start(self) -> None:
-        self.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=[theirs])
+        self.process.start()
+        theirs.close()
+        # Importing PyTorch must not count against the first job.
+        self.call(self.START_SECONDS, "describe")
 
-    def call(self, name: str, *arguments: object) -> Any:
-        try:
-            return self.pool.submit(work, self.seconds, name, *arguments).result()
-        except (Failure, BrokenProcessPool) as error:
-            self.pool.shutdown()
+    def stop(self) -> None:
+        if self.process and self.process.pid:
+            self.process.kill()
+            kill_group(self.process.pid)
+        self.process = None
+
+    def call(self, seconds: float, name: str, *arguments: object) -> Any:
+        if time.monotonic() >= self.deadline:
+            raise OutOfTime
+        if not self.process:
             self.start()
-            raise error if isinstance(error, Failure) else Failure(f"it crashed, or took over {self.seconds} s")
+        left = self.deadline - time.monotonic()
+        try:
+            self.pipe.send((name, arguments))
+            result, cause = self.pipe.recv() if self.pipe.poll(min(seconds, left)) else (None, "")
+        except (EOFError, OSError):
+            result, cause = None, "it crashed"
+        if cause is None:
+            return result
+        self.stop()
+        if not cause and left < seconds:
+            raise OutOfTime
+        raise Failure(cause or f"it took over {seconds:g} s")

@@ -1,76 +1,103 @@
-"""Checks, sanitizes and times the packed rows, and writes their table. It fails if a row of Laneflow does."""
+"""Checks and times the packed rows one by one, and sanitizes them last. It fails if a plan of Laneflow does."""
 
 import argparse
+import math
 import sys
+import time
 from fnmatch import fnmatch
 from pathlib import Path
 
 from . import manifest, table
-from .isolation import Failure, Worker
+from .isolation import Failure, OutOfTime, Worker
+from .manifest import Row
 from .sanitizer import sanitize
-from .table import Result
+from .table import Result, Table
 
 FOLDER = Path(__file__).parents[1]
+QUICK_SECONDS = 450
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=["*"], help="names, or patterns such as 'gemm_*'")
     parser.add_argument("-o", "--output", type=Path, default=Path("race.md"), help="rewritten after each row")
-    parser.add_argument("--seconds", type=int, default=120, help="for one contender in one row")
-    parser.add_argument("--backend", default="inductor", help="of torch.compile")
-    parser.add_argument("--sanitizer-seconds", type=int, default=180, help="for all rows together")
+    parser.add_argument("--quick", action="store_true",
+                        help=f"only the default plans and PyTorch, with no sanitizer, in at most {QUICK_SECONDS} s")
+    parser.add_argument("--rivals", nargs="*", choices=table.RIVALS, default=table.RIVALS)
+    parser.add_argument("--total-seconds", type=float, default=math.inf, help="for all that it does")
+    parser.add_argument("--plan-seconds", type=float, default=15, help="for one plan of Laneflow")
+    parser.add_argument("--seconds", type=float, default=120, help="for one rival in one row")
+    parser.add_argument("--sanitizer-seconds", type=float, default=180, help="for all rows together")
     parser.add_argument("--no-sanitizer", action="store_true")
-    return parser.parse_args()
+    parser.add_argument("--backend", default="inductor", help="of torch.compile")
+    args = parser.parse_args()
+    if args.quick:
+        args.total_seconds, args.rivals, args.no_sanitizer = min(args.total_seconds, QUICK_SECONDS), ["PyTorch"], True
+    return args
 
 
-def check(result: Result, worker: Worker) -> None:
-    try:
-        if result.row.refusal:
-            raise Failure(result.row.refusal)
-        worker.call("check", result.row)
-    except Failure as failure:
-        result.failures["Laneflow"] = str(failure)
-
-
-def time(result: Result, worker: Worker, backend: str) -> None:
-    for contender in ["Laneflow", *table.RIVALS]:
+def race(row: Row, worker: Worker, args: argparse.Namespace) -> Result:
+    result = Result(row)
+    if row.refusal:
+        result.failures["Laneflow"] = row.refusal
+    for path, plan in list(row.plans.items())[:1 if args.quick else None]:
         try:
-            times = [] if contender in result.failures else worker.call("time_runs", result.row, contender, backend)
+            worker.call(args.seconds, "prepare", row)
+            result.plans[path] = worker.call(args.plan_seconds, "time_plan", row, path)
         except Failure as failure:
-            result.failures[contender] = str(failure)
-            continue
-        if times:
-            result.seconds[contender] = min(times)
-            if contender == "Laneflow":
-                result.plan = times.index(min(times))
+            result.failures[f"Laneflow with {plan}"] = str(failure)
+    for rival in args.rivals:
+        try:
+            if times := worker.call(args.seconds, "time_rival", row, rival, args.backend):
+                result.rivals[rival] = min(times)
+        except Failure as failure:
+            result.failures[rival] = str(failure)
+    return result
+
+
+def choose_rows(patterns: list[str]) -> list[Row]:
+    rows = manifest.load(FOLDER)
+    for pattern in patterns:
+        if not any(fnmatch(row.name, pattern) for row in rows):
+            sys.exit(f"no row is called {pattern}; there are {', '.join(row.name for row in rows)}")
+    return [row for row in rows if any(fnmatch(row.name, pattern) for pattern in patterns)]
+
+
+def race_all(rows: list[Row], worker: Worker, args: argparse.Namespace) -> Table:
+    try:
+        place = worker.call(args.seconds, "describe")
+        size = max(array.bytes for row in manifest.load(FOLDER) for array in row.arrays)
+        shown = Table(worker.call(args.seconds, "time_copy", size), [place])
+    except (Failure, OutOfTime) as failure:
+        sys.exit(f"cannot start ({failure or 'no time is left'}); it needs PyTorch, Triton and the version of Python "
+                 "that packed it")
+    for count, row in enumerate(rows):
+        try:
+            shown.results.append(race(row, worker, args))
+        except OutOfTime:
+            shown.remarks.append(f"The time ran out before {', '.join(row.name for row in rows[count:])}.")
+            break
+        print(f"{count + 1}/{len(rows)}", *shown.list_cells(shown.results[-1]), sep="  ", file=sys.stderr)
+        shown.save(args.output)
+    shown.save(args.output)
+    return shown
 
 
 def main() -> None:
-    args, rows = parse(), manifest.load(FOLDER)
-    for pattern in args.rows:
-        if not any(fnmatch(row.name, pattern) for row in rows):
-            sys.exit(f"no row is called {pattern}; there are {', '.join(row.name for row in rows)}")
-    results = [Result(row) for row in rows if any(fnmatch(row.name, pattern) for pattern in args.rows)]
-    worker = Worker(args.seconds)
+    args = parse()
+    deadline = time.monotonic() + args.total_seconds
+    worker = Worker(deadline)
     try:
-        remarks = [worker.call("describe")]
-        bandwidth = worker.call("time_copy", max(array.bytes for row in rows for array in row.arrays))
-    except Failure as failure:
-        sys.exit(f"cannot start ({failure}); it needs PyTorch, Triton and the version of Python that packed it")
-
-    for result in results:
-        check(result, worker)
-        print(result.row.name, result.failures.get("Laneflow", "is right"), file=sys.stderr)
+        shown = race_all(choose_rows(args.rows), worker, args)
+    finally:
+        worker.stop()
     if not args.no_sanitizer:
-        right = {result.row.name: result for result in results if not result.failures}
-        remark, faults = sanitize(FOLDER, list(right), args.sanitizer_seconds)
-        remarks.append(remark)
-        for name, fault in faults.items():
-            right[name].failures["Laneflow"] = f"compute-sanitizer: {fault}"
-    for count, result in enumerate(results, 1):
-        time(result, worker, args.backend)
-        print(f"{count}/{len(results)}", *table.list_cells(result, bandwidth), sep="  ", file=sys.stderr)
-        args.output.write_text(table.write(results[:count], bandwidth, remarks), encoding="utf-8")
-    print(table.write(results, bandwidth, remarks), end="")
-    sys.exit(any("Laneflow" in result.failures for result in results))
+        plans = {path: result for result in shown.results for path in result.plans}
+        remark, faults = sanitize(FOLDER, list(plans), min(args.sanitizer_seconds, deadline - time.monotonic()))
+        shown.remarks.append(remark)
+        for path, fault in faults.items():
+            del plans[path].plans[path]
+            plans[path].failures[f"Laneflow with {plans[path].row.plans[path]}"] = f"compute-sanitizer: {fault}"
+        shown.save(args.output)
+    print(shown, end="")
+    sys.exit(any(name not in table.RIVALS for result in shown.results for name in result.failures))

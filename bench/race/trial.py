@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +74,9 @@ class Trial:
     def load(self, plan: str) -> Run:
         return partial(laneflow.load(FOLDER / plan).run, *self.arguments)
 
-    def list_runs(self, contender: str, backend: str) -> list[Run]:
-        """The ways in which a contender can compute the row."""
-        match contender:
-            case "Laneflow":
-                return [self.load(plan) for plan in self.row.plans]
+    def list_runs(self, rival: str, backend: str) -> list[Run]:
+        """The ways in which a rival can compute the row."""
+        match rival:
             case "Triton":
                 return twins.list_launches(self.row.formula, self.arguments)
             case "torch.compile":
@@ -86,22 +84,25 @@ class Trial:
                 return [partial(torch.compile(self.formula, backend=backend, dynamic=False), *self.inputs)]
         return [partial(self.formula, *self.inputs)]
 
-    def check(self, runs: list[Run]) -> None:
-        """Every element may be off by a part of its own size and of the typical one."""
+    @cached_property
+    def expectation(self) -> tuple[Tensor, Tensor]:
+        """The values, and how far each may be off: by a part of its own size and of the typical one."""
         is_narrow = any(each.element_size() < 4 for each in self.inputs)
         wide, tolerance = (torch.float32, 2e-2) if is_narrow else (torch.float64, 1e-4)
         expected = self.formula(*(each.to(wide) if each.is_floating_point() else each for each in self.inputs))
         tolerance *= expected.is_floating_point()
         expected = expected.to(wide)
-        allowed = tolerance * (expected.abs() + expected.square().mean().sqrt())
-        for number, run in enumerate(runs):
-            for output in self.outputs:
-                poison(output)
-            result = run()
-            if not isinstance(result, Tensor):
-                result = self.outputs[0]
-            right = (result[:len(expected)].to(wide) - expected).abs() <= allowed
-            if not right.all():
-                raise ValueError(f"{int((~right).sum())} of {right.numel()} values are wrong in plan {number}")
-            # The next result may get this memory.
-            poison(result)
+        return expected, tolerance * (expected.abs() + expected.square().mean().sqrt())
+
+    def check(self, run: Run) -> None:
+        expected, allowed = self.expectation
+        for output in self.outputs:
+            poison(output)
+        result = run()
+        if not isinstance(result, Tensor):
+            result = self.outputs[0]
+        right = (result[:len(expected)].to(expected.dtype) - expected).abs() <= allowed
+        if not right.all():
+            raise ValueError(f"{int((~right).sum())} of {right.numel()} values are wrong")
+        # The next result may get this memory.
+        poison(result)

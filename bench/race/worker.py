@@ -1,4 +1,4 @@
-"""The jobs that touch the device. `python -m race.worker ROW...` calls each plan of these rows, for a sanitizer."""
+"""The jobs that touch the device. `python -m race.worker LIBRARY...` calls these plans, for a sanitizer."""
 
 import sys
 
@@ -22,26 +22,41 @@ def time_copy(size: int) -> float:
     return 2 * size / measure(lambda: target.copy_(source))
 
 
-def check(row: Row) -> None:
-    trial = Trial(row)
-    trial.check([trial.load(plan) for plan in row.plans])
+TRIALS: dict[str, Trial] = {}
 
 
-def time_runs(row: Row, contender: str, backend: str) -> list[float]:
-    trial = Trial(row)
-    runs = trial.list_runs(contender, backend)
-    # Laneflow's values were checked before the sanitizer ran.
-    if runs and contender != "Laneflow":
-        trial.check(runs)
+def get_trial(row: Row) -> Trial:
+    if row.name not in TRIALS:
+        TRIALS.clear()
+        TRIALS[row.name] = Trial(row)
+    return TRIALS[row.name]
+
+
+def prepare(row: Row) -> None:
+    """Does what is slow before a plan, so that a plan which hangs can be given up soon."""
+    get_trial(row).expectation
+
+
+def time_plan(row: Row, plan: str) -> float:
+    trial = get_trial(row)
+    run = trial.load(plan)
+    trial.check(run)
+    return measure(run)
+
+
+def time_rival(row: Row, rival: str, backend: str) -> list[float]:
+    trial = get_trial(row)
+    runs = trial.list_runs(rival, backend)
+    for run in runs:
+        trial.check(run)
     return [measure(run) for run in runs]
 
 
-def call_all(names: list[str]) -> None:
+def call_all(plans: list[str]) -> None:
     for row in manifest.load(FOLDER):
-        if row.name in names:
-            trial = Trial(row)
-            for plan in row.plans:
-                trial.load(plan)()
+        for plan in row.plans:
+            if plan in plans:
+                get_trial(row).load(plan)()
     torch.get_device_module(DEVICE).synchronize()
 
 
