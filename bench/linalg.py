@@ -20,7 +20,11 @@ class Tensor:
 
     @property
     def type(self) -> str:
-        return f"tensor<{''.join(f'{size or chr(63)}x' for size in self.shape)}{self.element}>"
+        return f"tensor<{''.join(f'{spell(size, chr(63))}x' for size in self.shape)}{self.element}>"
+
+
+def spell(size: Size, dynamic: str = "%n") -> str:
+    return dynamic if size is None else str(size)
 
 
 def join(words: Sequence[object]) -> str:
@@ -136,16 +140,18 @@ class Function:
     def split(self, x: Tensor, dim: int, outer: Size, inner: int) -> Tensor:
         shape = [*x.shape[:dim], outer, inner, *x.shape[dim + 1:]]
         return self.make(shape, x.element, f"tensor.expand_shape {x.name} {self.groups(len(shape), dim)} output_shape "
-                                           f"[{join([size or '%n' for size in shape])}] : {x.type} into RESULT")
+                                           f"[{join([spell(size) for size in shape])}] : {x.type} into RESULT")
 
     def merge(self, x: Tensor, dim: int) -> Tensor:
         outer, inner = x.shape[dim:dim + 2]
-        return self.make([*x.shape[:dim], outer and inner and outer * inner, *x.shape[dim + 2:]], x.element,
+        both = None if outer is None or inner is None else outer * inner
+        return self.make([*x.shape[:dim], both, *x.shape[dim + 2:]], x.element,
                          f"tensor.collapse_shape {x.name} {self.groups(len(x.shape), dim)} : {x.type} into RESULT")
 
     def pad(self, x: Tensor, low: Sequence[int], high: Sequence[int], value: object = 0) -> Tensor:
         arguments = join([f"%i{dim}: index" for dim in range(len(low))])
-        return self.make([size and size + a + b for size, a, b in zip(x.shape, low, high)], x.element,
+        shape = [None if size is None else size + a + b for size, a, b in zip(x.shape, low, high)]
+        return self.make(shape, x.element,
                          f"tensor.pad {x.name} low[{join(low)}] high[{join(high)}] {{ ^bb0({arguments}): "
                          f"tensor.yield {self.number(value, x.element)} : {x.element} }} : {x.type} to RESULT")
 

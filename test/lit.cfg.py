@@ -58,6 +58,7 @@ config.substitutions += [
     ("%package", f"env LANEFLOW_CACHE=%t.cache PYTHONPATH={config.build_root}/python:{config.source_root}/bench"),
     ("%build", config.build_root),
     ("%inputs", f"{config.test_source_root}/Inputs"),
+    ("%mlir-includes", config.llvm_includes),
     ("%mock", f"env LD_LIBRARY_PATH={config.test_exec_root}/mock:$LD_LIBRARY_PATH"),
     ("%plugin", f"{config.build_root}/lib/LaneflowPlugin.so"),
     # Debian's interpreter is the one that has python3-numpy.
@@ -78,6 +79,7 @@ for feature, present, remedy in [
     ("package", any(Path(config.build_root).glob("python/laneflow/_native.*.so")) and not preload,
      "set LANEFLOW_PYTHON; not under ASan"),
     ("frameworks", (python / "bin/python").exists() and not preload, ".ci/run installs them; not under ASan"),
+    ("gpu", Path("/dev/nvidiactl").exists(), "they need an NVIDIA GPU"),
     ("chromium", shutil.which("chromedriver"), ".ci/run installs it"),
     ("long-tests", "long-tests" in lit_config.params, "pass --param long-tests"),
 ]:

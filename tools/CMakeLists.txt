@@ -11,9 +11,11 @@ target_link_libraries(LaneflowSimulator PRIVATE LaneflowExecution LaneflowWarnin
 target_link_options(LaneflowSimulator PRIVATE LINKER:-Bsymbolic-functions)
 
 laneflow_executable(laneflow
-  laneflow/CheckReport.cpp laneflow/Compile.cpp laneflow/Execute.cpp laneflow/Explain.cpp
+  laneflow/CheckReport.cpp laneflow/Compile.cpp laneflow/Diagnostics.cpp
+  laneflow/Execute.cpp laneflow/Explain.cpp
   laneflow/Header.cpp laneflow/Input.cpp laneflow/Interface.cpp laneflow/Library.cpp
   laneflow/Main.cpp laneflow/Output.cpp laneflow/Tune.cpp laneflow/Watchdog.cpp
+  laneflow/WeightsSegment.cpp
   LINKS LaneflowExecution LaneflowReport)
 
 # Binding the symbols of the shared libraries takes as long as a small compile.

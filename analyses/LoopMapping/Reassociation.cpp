@@ -60,8 +60,11 @@ scf::ParallelOp loops::parallelizeReduction(RewriterBase &rewriter,
     rewriter.moveOpBefore(combiner, &region.front(), region.front().end());
     combiner->setOperands(region.getArguments());
     // Another order may overflow where the written one does not.
-    if (isa<arith::AddIOp, arith::MulIOp>(combiner))
-      combiner->removeAttr("overflowFlags");
+    if (auto integer =
+            dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(combiner))
+      combiner->setAttr(integer.getIntegerOverflowAttrName(),
+                        rewriter.getAttr<arith::IntegerOverflowFlagsAttr>(
+                            arith::IntegerOverflowFlags::none));
     rewriter.setInsertionPointAfter(combiner);
     scf::ReduceReturnOp::create(rewriter, loop.getLoc(),
                                 combiner->getResult(0));

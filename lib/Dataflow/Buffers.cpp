@@ -7,6 +7,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -103,6 +104,8 @@ BufferAnalysis::BufferAnalysis(Operation *root)
 }
 
 void BufferAnalysis::summarize(FunctionOpInterface function) {
+  if (calls.getCallers(function).empty())
+    return;
   Summary summary;
   // Its stack is gone when the function returns.
   summary.effects =
@@ -126,6 +129,10 @@ void BufferAnalysis::summarize(FunctionOpInterface function) {
 }
 
 void BufferAnalysis::findOrigins(FunctionOpInterface function, bool isOpen) {
+  // Equal layers share a kernel, whose code counts on nothing that they pass.
+  std::optional<llvm::SaveAndRestore<bool>> quiet;
+  if (isa<gpu::GPUFuncOp>(*function))
+    quiet.emplace(hasReported, true);
   for (Value parameter : function.getArguments()) {
     if (!isMemory(parameter.getType()) || !isParameter(parameter))
       continue;

@@ -175,8 +175,12 @@ void Array::setInteger(char *address, int64_t value) const {
 }
 
 double Array::getReal(const char *address) const {
-  if (partBytes == sizeof(float))
-    return llvm::bit_cast<float>(uint32_t(getInteger(address)));
+  uint64_t bits = 0;
+  std::memcpy(&bits, address, partBytes);
+  if (partBytes == sizeof(double))
+    return llvm::bit_cast<double>(bits);
+  if (partBytes == sizeof(float) || semantics == &APFloat::BFloat())
+    return llvm::bit_cast<float>(uint32_t(bits << (32 - 8 * partBytes)));
   // APFloat would widen the NaN of a type without a fraction to infinity.
   APFloat real = readReal(address, partBytes, *semantics);
   return real.isNaN() ? NAN : real.convertToDouble();

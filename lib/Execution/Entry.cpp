@@ -136,6 +136,23 @@ void laneflow::countHostBytes(ModuleOp module, int64_t *counter) {
   }
 }
 
+/// Each call starts from the values that the source gives its globals.
+static void restoreGlobals(ModuleOp module, ImplicitLocOpBuilder &b) {
+  for (auto global : llvm::to_vector(module.getOps<memref::GlobalOp>())) {
+    if (global.getConstant() || global.isExternal() || global.isUninitialized())
+      continue;
+    auto first = cast<memref::GlobalOp>(OpBuilder(global).clone(*global));
+    first.setName(("laneflow.first." + global.getName()).str());
+    first.setConstant(true);
+    first.setPrivate();
+    auto get = [&](memref::GlobalOp each) {
+      return memref::GetGlobalOp::create(b, each.getType(), each.getName());
+    };
+    Value from = get(first);
+    memref::CopyOp::create(b, from, get(global));
+  }
+}
+
 void laneflow::addAdapter(func::FuncOp entry) {
   ImplicitLocOpBuilder b(entry.getLoc(), entry);
   b.getContext()->loadDialect<memref::MemRefDialect>();
@@ -150,6 +167,7 @@ void laneflow::addAdapter(func::FuncOp entry) {
                            b.getFunctionType(parameters, {}));
   b.setInsertionPointToEnd(adapter.addEntryBlock());
 
+  restoreGlobals(entry->getParentOfType<ModuleOp>(), b);
   SmallVector<Value> arguments;
   for (auto [type, value] :
        llvm::zip(entry.getArgumentTypes(), adapter.getArguments()))

@@ -19,7 +19,7 @@ inline constexpr StringLiteral kAdapterName = "_mlir_ciface_laneflow.main";
 
 /// Adds a function that calls `entry` and takes only memrefs: one per
 /// parameter, of rank 0 for a scalar, and then one of rank 0 to receive each
-/// result.
+/// result. It first gives the globals their initial values.
 void addAdapter(func::FuncOp entry);
 
 /// Makes host code add to `counter` the bytes of arrays that it touches.

@@ -1,6 +1,8 @@
 //===- Jit.cpp - LLVM-dialect code on this CPU ----------------------------===//
 
 #include "Jit.h"
+#include "Host/LLVMPasses.h"
+#include "Reference/Rounding.h"
 #include "laneflow/Execution/Program.h"
 #include "laneflow/Runtime/HalfFormat.h"
 #include "laneflow/Runtime/Runtime.h"
@@ -8,6 +10,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -80,6 +83,7 @@ static LogicalResult checkCallees(ModuleOp module) {
         symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""));
     if (!callee || !callee.isExternal() ||
         getProvided().contains(callee.getName()) ||
+        reference::getHooks().contains(callee.getName()) ||
         llvm::sys::DynamicLibrary::SearchForAddressOfSymbol(
             callee.getName().str()))
       return WalkResult::advance();
@@ -93,16 +97,31 @@ static LogicalResult checkCallees(ModuleOp module) {
 
 /// This CPU without VCVTNEPS2BF16, which takes subnormal numbers for zero
 /// (Intel SDM, volume 2).
-static std::unique_ptr<llvm::TargetMachine> getExactHost() {
+static std::unique_ptr<llvm::TargetMachine>
+getExactHost(llvm::CodeGenOptLevel level) {
   auto host = llvm::cantFail(llvm::orc::JITTargetMachineBuilder::detectHost());
   if (host.getTargetTriple().isX86())
     host.addFeatures({"-avx512bf16", "-avxneconvert"});
+  host.setCodeGenOptLevel(level);
   return llvm::cantFail(host.createTargetMachine());
 }
 
+/// Upstream marks address arithmetic with promises that the source does not
+/// make, so the reference believes none.
+static void simplifyReference(llvm::Module &code) {
+  for (llvm::Function &function : code)
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      instruction.dropPoisonGeneratingFlags();
+  runLLVMPasses(code, nullptr, [](auto &builder, auto &passes) {
+    llvm::cantFail(builder.parsePassPipeline(
+        passes, "function(sroa,early-cse,simplifycfg,adce)"));
+  });
+}
+
 std::unique_ptr<ExecutionEngine>
-laneflow::compileForHost(ModuleOp module, bool optimize,
-                         ArrayRef<std::string> libraries) {
+laneflow::compileForHost(ModuleOp module, JitEffort effort,
+                         ArrayRef<std::string> libraries,
+                         ArrayRef<Weights> weights) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   llvm::sys::DynamicLibrary::LoadLibraryPermanently(nullptr);
@@ -116,16 +135,28 @@ laneflow::compileForHost(ModuleOp module, bool optimize,
   if (failed(checkCallees(module)))
     return nullptr;
 
-  std::function<llvm::Error(llvm::Module *)> optimizer =
-      makeOptimizingTransformer(1, 0, nullptr);
+  auto transform = [&](llvm::Module *code) {
+    for (const Weights &each : weights)
+      placeWeights(
+          *code, each.symbol,
+          llvm::ConstantExpr::getIntToPtr(
+              llvm::ConstantInt::get(llvm::Type::getInt64Ty(code->getContext()),
+                                     uintptr_t(each.bytes.data())),
+              llvm::PointerType::get(code->getContext(), 0)));
+    if (effort == JitEffort::Reference)
+      simplifyReference(*code);
+    return effort == JitEffort::Host
+               ? makeOptimizingTransformer(1, 0, nullptr)(code)
+               : llvm::Error::success();
+  };
   ExecutionEngineOptions options;
-  if (optimize)
-    options.transformer = optimizer;
-  options.jitCodeGenOptLevel =
-      optimize ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None;
+  options.transformer = transform;
   options.enableGDBNotificationListener =
       options.enablePerfNotificationListener = false;
-  auto engine = ExecutionEngine::create(module, options, getExactHost());
+  auto engine = ExecutionEngine::create(
+      module, options,
+      getExactHost(effort == JitEffort::Host ? llvm::CodeGenOptLevel::Less
+                                             : llvm::CodeGenOptLevel::None));
   if (!engine) {
     emitError(module.getLoc())
         << "cannot compile for the host: " << toString(engine.takeError());
@@ -133,9 +164,10 @@ laneflow::compileForHost(ModuleOp module, bool optimize,
   }
   (*engine)->registerSymbols([](llvm::orc::MangleAndInterner intern) {
     llvm::orc::SymbolMap symbols;
-    for (const auto &[name, address] : getProvided())
-      symbols[intern(name)] = {llvm::orc::ExecutorAddr::fromPtr(address),
-                               llvm::JITSymbolFlags::Exported};
+    for (const auto *table : {&getProvided(), &reference::getHooks()})
+      for (const auto &[name, address] : *table)
+        symbols[intern(name)] = {llvm::orc::ExecutorAddr::fromPtr(address),
+                                 llvm::JITSymbolFlags::Exported};
     return symbols;
   });
   (*engine)->initialize();

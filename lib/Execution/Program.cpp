@@ -4,15 +4,15 @@
 #include "Entry.h"
 #include "Jit.h"
 #include "Reference/Reference.h"
+#include "Reference/Rounding.h"
+#include "Threads/Converted.h"
 #include "Threads/SharedSize.h"
-#include "Tolerances.h"
 #include "laneflow/Lowering/Host.h"
 #include "laneflow/Runtime/Runtime.h"
 #include "laneflow/SharedLayout/SwizzleAnalysis.h"
 
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -22,9 +22,21 @@ using namespace mlir::laneflow;
 Program::Program(Location loc) : loc(loc) {}
 Program::~Program() = default;
 
-static LogicalResult runPasses(ModuleOp module,
+namespace {
+struct BeatAfterPasses : PassInstrumentation {
+  explicit BeatAfterPasses(Heartbeat &heartbeat) : heartbeat(heartbeat) {}
+  void runAfterPass(Pass *, Operation *) override { ++heartbeat.beats; }
+
+  Heartbeat &heartbeat;
+};
+} // namespace
+
+static LogicalResult runPasses(ModuleOp module, const ExecutionOptions &options,
                                function_ref<void(OpPassManager &)> build) {
   PassManager pm(module.getContext());
+  if (options.heartbeat)
+    pm.addInstrumentation(
+        std::make_unique<BeatAfterPasses>(*options.heartbeat));
   build(pm);
   return pm.run(module);
 }
@@ -44,15 +56,18 @@ static void isolateCopies(gpu::GPUModuleOp kernels,
 }
 
 /// Brings the source to the form that inference leaves, without deciding
-/// anything.
-static LogicalResult prepareReference(ModuleOp module,
-                                      const ExecutionOptions &options) {
-  auto runBufferization = [&](OpPassManager &passes) {
-    return runPasses(module, [&](OpPassManager &pm) { pm = passes; });
-  };
-  module.getContext()->loadDialect<math::MathDialect, memref::MemRefDialect>();
-  if (failed(bufferize(module, runBufferization)) ||
-      failed(runPasses(module, [&](OpPassManager &pm) {
+/// anything. Returns its looseness.
+static FailureOr<double> prepareReference(func::FuncOp entry,
+                                          const ExecutionOptions &options) {
+  auto module = entry->getParentOfType<ModuleOp>();
+  const Chip *chip =
+      lookupChip(options.lowering.chip.empty() ? getDeclaredChip(module)
+                                               : options.lowering.chip);
+  reference::Precision precision{options.lowering.allowTF32,
+                                 chip && chip->hasWgmma &&
+                                     options.device != DeviceKind::Simulator};
+  if (failed(reference::computeOnWholeTensors(entry, precision)) ||
+      failed(runPasses(module, options, [&](OpPassManager &pm) {
         pm.addPass(createGpuLaunchSinkIndexComputationsPass());
         pm.addPass(createGpuKernelOutliningPass());
         pm.addPass(createSetTarget({options.lowering.chip}));
@@ -65,12 +80,12 @@ static LogicalResult prepareReference(ModuleOp module,
     auto isTileCode = [&](Operation *function) {
       return tileCode.contains(function);
     };
-    if (failed(computeOnWholeTiles(kernels, isTileCode,
-                                   options.lowering.opLevel ==
-                                       tile::OpLevel::Subgroup)))
+    if (failed(reference::computeOnWholeTiles(
+            kernels, isTileCode,
+            options.lowering.opLevel == tile::OpLevel::Subgroup, precision)))
       return failure();
   }
-  return success();
+  return reference::perturbArithmetic(module, precision);
 }
 
 LogicalResult Program::openDevice(ModuleOp module,
@@ -93,20 +108,22 @@ LogicalResult Program::openDevice(ModuleOp module,
   device = chip.isIntel() ? runtime::openOpenCL() : runtime::openCuda();
   if (!device)
     return emitError(loc) << laneflowTakeError() << ", or use --device sim";
-  return runPasses(module,
+  return runPasses(module, options,
                    [](OpPassManager &pm) { pm.addPass(createEmitBinary()); });
 }
 
 std::unique_ptr<Program> Program::build(ModuleOp source,
                                         const ExecutionOptions &options,
                                         bool isReference) {
+  if (options.heartbeat)
+    options.heartbeat->isCompiling = true;
   OwningOpRef<ModuleOp> module = source.clone();
   FailureOr<func::FuncOp> function = prepareEntry(*module, options);
   if (failed(function))
     return nullptr;
   std::unique_ptr<Program> program(new Program(function->getLoc()));
   program->type = function->getFunctionType();
-  program->tolerances = deriveTolerances(*function, options.lowering.allowTF32);
+  program->heartbeat = options.heartbeat;
   StringAttr name = function->getNameAttr();
   for (Type each : llvm::concat<const Type>(program->type.getInputs(),
                                             program->type.getResults())) {
@@ -124,21 +141,38 @@ std::unique_ptr<Program> Program::build(ModuleOp source,
   for (auto other : module->getOps<func::FuncOp>())
     other.setVisibility(other == *function ? SymbolTable::Visibility::Public
                                            : SymbolTable::Visibility::Private);
-  if (failed(runPasses(
-          *module,
-          [](OpPassManager &pm) { pm.addPass(createSymbolDCEPass()); })) ||
-      failed(isReference ? prepareReference(*module, options)
-                         : runPasses(*module, [&](OpPassManager &pm) {
-                             buildInferencePipeline(pm, options.lowering);
-                           })))
+  if (failed(runPasses(*module, options, [&](OpPassManager &pm) {
+        pm.addPass(createSymbolDCEPass());
+        if (!isReference)
+          buildInferencePipeline(pm, options.lowering);
+      })))
     return nullptr;
+  if (isReference) {
+    FailureOr<double> looseness = prepareReference(*function, options);
+    if (failed(looseness))
+      return nullptr;
+    program->looseness = *looseness;
+    module->walk([&](LLVM::CallOp call) {
+      program->beatingOps += call.getCallee() == reference::kBeatHook;
+    });
+  }
   auto entry = module->lookupSymbol<func::FuncOp>(name);
-  program->results.assign(entry.getResultTypes().begin(),
-                          entry.getResultTypes().end());
-  stageBuffers(*module);
+  // Lowering may have dropped the signs of integers.
+  for (auto [own, source] :
+       llvm::zip(entry.getResultTypes(), program->type.getResults())) {
+    Type element = getElementTypeOrSelf(source);
+    auto memref = dyn_cast<MemRefType>(own);
+    program->results.push_back(!element.isInteger() ? own
+                               : memref             ? memref.clone(element)
+                                                    : element);
+  }
+  if (!isReference || usesDialect(*module, "gpu"))
+    stageBuffers(*module);
   if (!isReference)
     countHostBytes(*module, program->hostBytes.get());
   addAdapter(entry);
+
+  std::vector<Weights> weights = extractWeights(*module);
 
   auto buildDevice = [&](OpPassManager &pm) {
     if (isReference)
@@ -146,11 +180,12 @@ std::unique_ptr<Program> Program::build(ModuleOp source,
     else
       buildDevicePipeline(pm);
   };
-  if (failed(runPasses(*module, buildDevice)) ||
+  if (failed(runPasses(*module, options, buildDevice)) ||
       failed(program->openDevice(*module, options, isReference)) ||
       failed(convertHostCode(*module)) ||
-      !(program->engine =
-            compileForHost(*module, /*optimize=*/true, options.libraries)) ||
+      !(program->engine = compileForHost(
+            *module, isReference ? JitEffort::Reference : JitEffort::Host,
+            options.libraries, weights)) ||
       !(program->entry =
             lookupPacked(*program->engine, kAdapterName, program->loc)))
     return nullptr;
@@ -195,6 +230,13 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
       pointers, [](int64_t *&each) { return static_cast<void *>(&each); });
 
   *hostBytes = 0;
+  if (heartbeat) {
+    ++heartbeat->beats;
+    heartbeat->isCompiling = false;
+    reference::Rounding::get().beats = &heartbeat->beats;
+  }
+  reference::Rounding::get().beatsLeft =
+      heartbeat ? beatingOps * Heartbeat::kMostRepeats : 0;
   runtime::useDevice(device.get());
   entry(packed.data());
   runtime::useDevice(nullptr);
@@ -202,6 +244,7 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
     return emitError(loc) << error;
 
   std::vector<Array> values;
+  DenseSet<void *> owned;
   for (auto [result, slot, descriptor] : llvm::zip(
            results, slots, ArrayRef(descriptors).take_back(results.size()))) {
     auto memref = dyn_cast<MemRefType>(result);
@@ -211,7 +254,10 @@ FailureOr<std::vector<Array>> Program::call(ArrayRef<Array> arguments) {
     if (!value)
       return emitError(loc) << toString(value.takeError());
     values.push_back(std::move(*value));
+    if (isa<TensorType>(type.getResult(values.size() - 1)))
+      owned.insert(llvm::bit_cast<void *>(slot[0]));
   }
+  llvm::for_each(owned, std::free);
   return values;
 }
 

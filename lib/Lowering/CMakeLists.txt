@@ -13,7 +13,12 @@ laneflow_library(Lowering
   Host/EntryPoints.cpp
   Host/HostExpansions.cpp
   Host/Modules.cpp
+  Host/Parameters.cpp
   Host/RuntimeCalls.cpp
+  Host/Stack.cpp
+  Host/StatusWord.cpp
+  Host/Weights.cpp
+  Host/WideSignatures.cpp
   Host/StageBuffers.cpp
   Host/StagingPlan.cpp
   Linalg/Axes.cpp
@@ -28,6 +33,10 @@ laneflow_library(Lowering
   Linalg/Groups.cpp
   Linalg/KeepOnDevice.cpp
   Linalg/KernelSet.cpp
+  Linalg/Gathers.cpp
+  Linalg/HeldResults.cpp
+  Linalg/Legalize.cpp
+  Linalg/NarrowSums.cpp
   Linalg/Normalize.cpp
   Linalg/Reads.cpp
   Linalg/Reasons.cpp
@@ -55,6 +64,7 @@ laneflow_library(Lowering
   Nvidia/TileSwizzles.cpp
   Nvidia/TmaEngine.cpp
   Nvidia/Wgmma.cpp
+  Threads/Addresses.cpp
   Threads/Branches.cpp
   Threads/ConvertDeviceCode.cpp
   Threads/DeviceMemory.cpp
@@ -89,6 +99,7 @@ laneflow_library(Lowering
   Tiles/Surface.cpp
   Tiles/Transfers.cpp
   Tiles/VectorOps.cpp
+  Xe/Asserts.cpp
   Xe/BackEnd.cpp
   Xe/BlockIO.cpp
   Xe/Dpas.cpp

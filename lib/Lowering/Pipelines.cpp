@@ -37,6 +37,7 @@ void laneflow::buildInferencePipeline(OpPassManager &pm,
   if (options.mergeModules)
     pm.addPass(createMergeGPUModules());
   pm.addPass(createSetTarget(target));
+  pm.addPass(createReportAsserts());
   pm.addPass(createPrepareTiles({options.allowTF32}));
   pm.addPass(createAssignLayouts({tile::kAllFields, options.opLevel},
                                  options.findings));
@@ -50,6 +51,7 @@ void laneflow::buildDevicePipeline(OpPassManager &pm) {
   OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
   device.addPass(createDistributeTiles());
   device.addPass(createConvertDeviceCode());
+  pm.addPass(createFitParameters());
 }
 
 namespace {

@@ -27,7 +27,7 @@ int attempt(Function function, Args... arguments) {
                   : kErrorNotFound;
 }
 
-void report(const char *function, int result);
+void report(const char *function, int result, const std::string &log = {});
 
 /// False after `fail`.
 template <typename... Args>

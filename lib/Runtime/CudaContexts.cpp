@@ -7,12 +7,13 @@ using namespace mlir::laneflow;
 using namespace mlir::laneflow::runtime;
 using namespace mlir::laneflow::runtime::cuda;
 
-void cuda::report(const char *function, int result) {
+void cuda::report(const char *function, int result, const std::string &log) {
   const char *text = nullptr, *name = nullptr;
   attempt(LANEFLOW_CU(cuGetErrorString), result, &text);
   attempt(LANEFLOW_CU(cuGetErrorName), result, &name);
   fail(std::string(function) + " failed: " + (text ? text : "unknown error") +
-       " (" + (name ? name : std::to_string(result)) + ")");
+       " (" + (name ? name : std::to_string(result)) + ")" +
+       (log.empty() ? "" : "; the driver's log says:\n" + log));
 }
 
 Pointer::Pointer(const void *address) {

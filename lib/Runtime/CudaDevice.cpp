@@ -42,7 +42,14 @@ public:
   void *loadModule(std::string_view image) override {
     void *module = nullptr;
     // PTX must end in a null byte.
-    run(LANEFLOW_CU(cuModuleLoadData), &module, std::string(image).c_str());
+    std::string text(image);
+    inContext([&] {
+      Function load = LANEFLOW_CU(cuModuleLoadData);
+      int result = attempt(load, &module, text.c_str());
+      if (result != 0)
+        report(load.name, result, getJitLog(text));
+      return result == 0;
+    });
     std::lock_guard lock(mutex);
     return module ? modules.emplace_back(module) : nullptr;
   }
@@ -81,6 +88,8 @@ public:
     if (mayWait())
       run(LANEFLOW_CU(cuStreamSynchronize), getStream());
   }
+
+  void synchronizeAll() override { run(LANEFLOW_CU(cuCtxSynchronize)); }
 
   void *allocate(size_t bytes) override {
     void *memory = nullptr;
@@ -225,6 +234,22 @@ private:
     void *function;
     std::atomic<int32_t> allowedSharedBytes = 0;
   };
+
+  /// What the driver's compiler says of a module that it has refused.
+  static std::string getJitLog(const std::string &image) {
+    constexpr int kErrorLogBuffer = 5, kErrorLogBufferSizeBytes = 6;
+    std::array<char, 4096> log{};
+    std::array options = {kErrorLogBuffer, kErrorLogBufferSizeBytes};
+    std::array values = {reinterpret_cast<uintptr_t>(log.data()),
+                         log.size() - 1};
+    void *module = nullptr;
+    Function load = LANEFLOW_CU(cuModuleLoadDataEx);
+    if (load.address &&
+        attempt(load, &module, image.c_str(), unsigned(options.size()),
+                options.data(), values.data()) == 0)
+      attempt(LANEFLOW_CU(cuModuleUnload), module);
+    return log.data();
+  }
 
   /// A size past 32 bits becomes one that the driver refuses.
   static std::array<unsigned, 3> narrow(Dim3 sizes) {

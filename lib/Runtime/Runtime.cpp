@@ -50,6 +50,11 @@ void laneflowSynchronize(const void *memory) {
     session->device.synchronize();
 }
 
+void laneflowSynchronizeDevice(const void *memory) {
+  if (Session *holder = findHolder(memory))
+    holder->device.synchronizeAll();
+}
+
 void laneflowWait() {
   if (std::exchange(getThread().hasLeftWork, false))
     laneflowSynchronize(nullptr);

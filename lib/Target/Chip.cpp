@@ -29,7 +29,7 @@ static constexpr Chip intel(StringLiteral name, int64_t cores) {
 
 /// CUDA C++ Programming Guide, "Technical Specifications per Compute
 /// Capability". More than 48 KiB of shared memory must be dynamic, except on
-/// sm_90a (PTX ISA, "Shared State Space").
+/// sm_90a (PTX ISA, "Shared State Space"). The parameters are those of PTX 8.1.
 static constexpr Chip nvidia(StringLiteral name, int64_t cores, bool hasTma,
                              int64_t blockKiB, bool hasWgmma = false) {
   return {name,
@@ -45,7 +45,8 @@ static constexpr Chip nvidia(StringLiteral name, int64_t cores, bool hasTma,
           16,
           hasTma,
           hasWgmma,
-          128};
+          128,
+          32764};
 }
 
 static constexpr std::array kChips = {

@@ -1,5 +1,6 @@
-// Each output is held to the coarsest rounding that reaches it. The copies of
-// this file that stand for wrong code are off by a thousandth.
+// Each element is held to the roundings that feed it. The copies of this file
+// that stand for wrong code are off by a thousandth, which bf16 hides and f32
+// does not.
 
 // RUN: sed 's/%%fine = arith.constant 1.0/&01/' %s > %t.fine.mlir
 // RUN: sed 's/%%coarse = arith.constant 1.0/&01/' %s > %t.coarse.mlir
@@ -16,7 +17,8 @@ func.func @buffers(%x: memref<64xf32>, %rounded: memref<64xf32>, %kept: memref<6
   scf.forall (%i) in (64) {
     %v = memref.load %x[%i] : memref<64xf32>
     %square = arith.mulf %v, %v : f32
-    %short = arith.truncf %square : f32 to bf16
+    %cut = arith.truncf %square : f32 to bf16
+    %short = math.exp %cut : bf16
     memref.store %short, %between[%i] : memref<64xbf16>
     // An input of a narrow type is exact.
     %given = memref.load %narrow[%i] : memref<64xbf16>
@@ -44,7 +46,7 @@ func.func @loop(%x: f32, %y: bf16) -> (f32, f32) {
   %fine = arith.constant 1.0 : f32
   %coarse = arith.constant 1.0 : f32
   %sums:2 = affine.for %i = 0 to 3 iter_args(%short = %y, %long = %x) -> (bf16, f32) {
-    %a = arith.addf %short, %y : bf16
+    %a = math.sin %short : bf16
     %b = arith.addf %long, %x : f32
     affine.yield %a, %b : bf16, f32
   }
@@ -63,8 +65,8 @@ func.func @tensors(%x: tensor<64xf32>, %y: tensor<64xbf16>) -> (tensor<64xf32>, 
   %both:2 = linalg.generic {indexing_maps = [#same, #same, #same, #same], iterator_types = ["parallel"]}
       ins(%x, %y : tensor<64xf32>, tensor<64xbf16>) outs(%empty, %empty : tensor<64xf32>, tensor<64xf32>) {
   ^bb0(%a: f32, %b: bf16, %unused: f32, %unused_too: f32):
-    %square = arith.mulf %b, %b : bf16
-    %wide = arith.extf %square : bf16 to f32
+    %power = math.exp %b : bf16
+    %wide = arith.extf %power : bf16 to f32
     %rounded = arith.mulf %wide, %coarse : f32
     %kept = arith.mulf %a, %fine : f32
     linalg.yield %rounded, %kept : f32, f32

@@ -1,6 +1,7 @@
 """Fused kernels on values that seeded inputs lack, with NumPy or a plain loop as the judge."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -144,6 +145,77 @@ class Fused(unittest.TestCase):
         for target in ["sm_90a", "pvc"]:
             product, best, empty = run(source, [floats(24, 0, dtype="f2"), floats(0, 64, dtype="f2")], target=target)
             self.assertTrue((product == 0).all() and (best == -np.inf).all() and empty.shape == (24, 0))
+
+    def test_a_loop_that_resizes_its_tensor(self):
+        cache, token = floats(4, 8), floats(1, 8)
+        np.testing.assert_array_equal(run(Path("model-edge/loop_resizes_tensor.mlir"), [cache, token])[0],
+                                      np.concatenate([cache, token, token, token]))
+
+    def test_a_narrow_softmax_whose_sum_is_past_its_type(self):
+        x, f = np.zeros((1, 131072), "f2"), Function()
+        written = f.text([f.softmax(f.input(x.shape, "f16"), 1)])
+        named = Path("model-edge/softmax_f16.mlir")
+        for source, options in [(named, []), (named, ["--no-fuse"]), (written, [])]:
+            np.testing.assert_array_equal(run(source, [x], *options)[0], 2.0**-17)
+
+    def test_an_unfused_narrow_sum_does_not_stall(self):
+        f = Function()
+        text = f.text([f.reduce("addf", f.input([2, 64, 64], "f16"), dims) for dims in ([1, 2], [0, 1, 2])])
+        rows, whole = run(text, [np.ones((2, 64, 64), "f2")] * 2, "--no-fuse")
+        self.assertEqual((rows.ravel().tolist(), whole.item()), ([4096, 4096], 8192))
+
+    def test_a_running_maximum_of_no_keys_and_of_a_masked_row(self):
+        none = floats(2, 0, 64, dtype="f2")
+        result, = run(Path("model-edge/no_keys.mlir"), [floats(2, 16, 64, dtype="f2"), none, none], "--reassociate")
+        np.testing.assert_array_equal(result, 0)
+        x = np.stack([floats(20000), np.full(20000, -np.inf, "f4")])
+        np.testing.assert_allclose(run(Path("model-edge/sums_of_powers.mlir"), [x], "--reassociate")[0],
+                                   [np.exp(x[0] - x[0].max()).sum(), np.nan], rtol=1e-5)
+
+    def test_an_unfused_gather_reads_zero_outside(self):
+        z = (floats(4, 5) + 1j * floats(4, 5)).astype("c8")
+        for ids, expected in [([0, 7, 4], [z[0, 0], 0, z[0, 4]]), ([-1, 1 << 40, 1], [0, 0, z[0, 1]])]:
+            np.testing.assert_array_equal(run(Path("model-edge/complex_gather.mlir"), [z, np.array(ids)])[0], expected)
+
+    def test_a_gather_reads_zero_outside_on_every_path(self):
+        table, ids = np.arange(10, dtype="f4"), np.array([1, 10, -1, 9], "i4")
+        for name, arguments in [("generated", [ids]), ("in_helper", [table, ids]), ("in_loop", [table, ids])]:
+            for options in ([], ["--no-fuse"]):
+                np.testing.assert_array_equal(run(Path(f"model-edge/gather_{name}.mlir"), arguments, *options)[0],
+                                              [1, 0, 0, 9])
+
+    def test_a_narrow_sum_of_any_spelling_does_not_stall(self):
+        f = Function()
+        text = f.text([f.reduce("addf", f.input([2, 4096], "f16"), [1])])
+        addition = re.search(r"(%\w+) = arith.addf (%\w+), (%\w+) : f16", text)
+        new, x, old = addition.groups()
+        for body, expected in [(f"{new} = math.fma {x}, {x}, {old} : f16", 4096),
+                               (f"{new} = arith.subf {old}, {x} : f16", -4096),
+                               (f"%all = arith.addf {old}, {x} : f16 %real = arith.cmpf ord, {x}, {x} : f16 "
+                                f"{new} = arith.select %real, %all, {old} : f16", 4096)]:
+            for options in ([], ["--no-fuse"]):
+                np.testing.assert_array_equal(
+                    run(text.replace(addition[0], body), [np.ones((2, 4096), "f2")], *options)[0], expected)
+
+    def test_negative_strides_on_the_device_and_on_the_host(self):
+        source, x = (INPUTS / "faults/negative_stride.mlir").read_text(), floats(256, 3)
+        returning = source.replace("%y: memref<256xf32>) {", "%unused: memref<256xf32>) -> memref<256xf32> {\n"
+                                   "%y = memref.alloc() : memref<256xf32>").replace(
+            "return", "return %y : memref<256xf32>")
+        on_host = returning.replace("affine.parallel (%i) = (0) to (256)",
+                                    "scf.for %i = %c0 to %c256 step %c1").replace(
+            "affine.load %bgr[%i, 1]", "memref.load %bgr[%i, %c1]").replace("affine.store", "memref.store").replace(
+            "  %bgr =", "".join(f"%c{each} = arith.constant {each} : index\n" for each in (0, 1, 256)) + "%bgr =")
+        for text, target in [(returning, "sm_80"), (returning, "pvc"), (on_host, "sm_80")]:
+            np.testing.assert_array_equal(run(text, [x, floats(256)], target=target)[0], x[:, 1])
+
+    def test_tf32_is_rounded_and_keeps_a_nan(self):
+        f, a = Function(), np.full((64, 64), 1 + 2.0**-11 + 2.0**-12, "f4")
+        a[1, 0] = np.array(0x7f800001, "u4").view("f4")
+        text = f.text([f.matmul(f.input([64, 64], "f32"), f.input([64, 64], "f32"))])
+        for target in ("sm_80", "pvc"):
+            result, = run(text, [a, np.ones((64, 64), "f4")], "--allow-tf32", target=target)
+            np.testing.assert_array_equal(result[:2, 0], [64 + 2.0**-4, np.nan])
 
     def test_a_failed_assert_reaches_the_caller(self):
         source = (INPUTS / "models/embedding.mlir").read_text().replace("arith.remui %a, %c0", "arith.addi %a, %c2")

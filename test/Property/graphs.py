@@ -1,34 +1,49 @@
-"""Random graphs of linalg ops, fused and unfused.
+"""Random graphs of linalg ops, fused and unfused, against the reference and against NumPy.
 
 Values stay small and functions smooth, so that another order of a sum moves no result far. Whatever jumps, such as an
 argmax, takes only values that are exact.
 """
 
 import math
-import sys
-from pathlib import Path
+import tempfile
 
 import driver
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
-from linalg import LOWEST, Function, dims, join, typed  # noqa: E402
+import numpy as np
+from mirrored import Mirrored, count_differences, round_to, run, save
+from linalg import LOWEST, dims, join, spell, typed
 
 SIZES = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 72, 100, 128, 130, 256]
 MOST_ELEMENTS = 40000
 
 
 def count(shape):
-    return math.prod(size or 72 for size in shape)
+    return math.prod(72 if size is None else size for size in shape) or 1
 
 
-class Graph(Function):
+class Graph(Mirrored):
     def __init__(self, random):
-        super().__init__()
-        self.random = random
-        self.dynamic = random.random() < 0.2
+        super().__init__(random.choice([0, 1, 5, 37, 72]))
+        self.random, self.numbers = random, np.random.default_rng(random.getrandbits(32))
+        self.dynamic, self.empties, self.uniform, self.special = (random.random() < odds for odds in (.2, .1, .25, .2))
+        self.results = []
 
-    def size(self, most=256):
+    def size(self, most=256, least=0):
+        if self.empties and least == 0 and self.random.random() < 0.25:
+            return 0
         return self.random.choice([each for each in SIZES if each <= max(most, 1)])
+
+    def input(self, shape, element):
+        is_real = "f" in element
+        if self.uniform and is_real and None not in shape and self.random.random() < 0.4:
+            value = self.random.choice([0.0, 0.25, -1.5])
+            return self.hold(self.make(shape, element, f"arith.constant dense<{value}> : RESULT"), value)
+        sizes = self.settle(shape)
+        values = np.array(self.numbers.uniform(-1, 1, sizes) if is_real else self.numbers.integers(-128, 128, sizes))
+        if self.special and is_real and values.size and self.random.random() < 0.4:
+            # One element, or a whole row.
+            place = [self.random.randrange(size) for size in sizes][:self.random.choice([None, None, -1])]
+            values[tuple(place)] = self.random.choice([np.nan, np.inf, -np.inf, -np.inf])
+        return self.hold(super().input(shape, element), round_to(values, element))
 
     def fresh(self, element="f32"):
         if self.random.random() < 0.08:
@@ -42,7 +57,7 @@ class Graph(Function):
         return self.input(shape, element)
 
     def dim(self, x, static=True):
-        return self.random.choice([dim for dim, size in enumerate(x.shape) if size or not static] or [None])
+        return self.random.choice([dim for dim, size in enumerate(x.shape) if size is not None or not static] or [None])
 
     def operand(self, x):
         """`x` as the operand of a product. Rounding a computed value would be a jump, though a small one."""
@@ -60,11 +75,12 @@ class Graph(Function):
         return self.binary(self.random.choice(["addf", "mulf", "maximumf"]), x, other)
 
     def step_index(self, x, _):
-        if x.shape:
-            return self.map(f"%i = linalg.index {self.dim(x, False)} : index; %j = arith.index_cast %i : index to i32;"
-                            f"%k = arith.addi %j, {self.number(1, 'i32')} : i32;"
-                            f"%l = arith.remsi {self.number(7, 'i32')}, %k : i32; %m = arith.sitofp %l : i32 to f32;"
-                            "%r = arith.addf %a, %m : T", x)
+        if (dim := self.dim(x, False)) is not None:
+            result = self.map(f"%i = linalg.index {dim} : index; %j = arith.index_cast %i : index to i32;"
+                              f"%k = arith.addi %j, {self.number(1, 'i32')} : i32;"
+                              f"%l = arith.remsi {self.number(7, 'i32')}, %k : i32; %m = arith.sitofp %l : i32 to f32;"
+                              "%r = arith.addf %a, %m : T", x)
+            return self.hold(result, self.values[x] + 7 % (np.indices(self.values[x].shape)[dim] + 1))
 
     def step_transpose(self, x, _):
         if len(x.shape) > 1:
@@ -76,26 +92,54 @@ class Graph(Function):
             return self.split(x, dim, x.shape[dim] // inner, inner)
 
     def step_merge(self, x, _):
-        if (dim := self.dim(x)) and x.shape[dim - 1]:
+        if (dim := self.dim(x)) and x.shape[dim - 1] is not None:
             return self.merge(x, dim - 1)
 
     def step_slice(self, x, _):
+        # MLIR takes no constant offset into an empty dimension.
+        if 0 in x.shape:
+            return None
         strides = [self.random.choice([1, 1, 1, 2, 3]) if size else 1 for size in x.shape]
         offsets = [self.random.choice([0, self.random.randrange(size or 1)]) for size in x.shape]
         most = [size and (size - offset - 1) // stride + 1 for size, offset, stride in zip(x.shape, offsets, strides)]
         shape = [size and self.random.choice([size, self.random.randint(1, size)]) for size in most]
-        return self.make(shape, x.element, f"tensor.extract_slice {x.name}[{join(offsets)}] "
-                         f"[{join([size or '%n' for size in shape])}] [{join(strides)}] : {x.type} to RESULT")
+        result = self.make(shape, x.element, f"tensor.extract_slice {x.name}[{join(offsets)}] "
+                           f"[{join(map(spell, shape))}] [{join(strides)}] : {x.type} to RESULT")
+        return self.hold(result, self.values[x][self.cut(offsets, shape, strides)])
+
+    def cut(self, offsets, shape, strides):
+        return tuple(slice(first, first + size * step, step)
+                     for first, size, step in zip(offsets, self.settle(shape), strides))
 
     def step_insert(self, x, _):
-        shape = [size and size + self.random.choice([0, 1, 8]) for size in x.shape]
-        offsets = [self.random.randint(0, size - own) if size else 0 for size, own in zip(shape, x.shape)]
-        return self.make(shape, x.element, f"tensor.insert_slice {x.name} into {self.input(shape, x.element).name}"
-                         f"[{join(offsets)}] [{join([size or '%n' for size in x.shape])}] [{join([1] * len(shape))}]"
-                         f" : {x.type} into RESULT")
+        shape = [None if size is None else size + self.random.choice([0 if size else 1, 1, 8]) for size in x.shape]
+        offsets = [self.random.randint(0, size - max(own, 1)) if size else 0 for size, own in zip(shape, x.shape)]
+        whole, ones = self.input(shape, x.element), [1] * len(shape)
+        values = self.values[whole].copy()
+        values[self.cut(offsets, x.shape, ones)] = self.values[x]
+        return self.hold(self.make(shape, x.element, f"tensor.insert_slice {x.name} into {whole.name}[{join(offsets)}] "
+                                   f"[{join(map(spell, x.shape))}] [{join(ones)}] : {x.type} into RESULT"), values)
+
+    def step_resize(self, x, _):
+        """A loop appends to what it carries, as a decoder does to its cache."""
+        if (dim := self.dim(x)) is None:
+            return None
+        trips = self.random.randint(0, 3)
+        more = self.input([*x.shape[:dim], self.size(3), *x.shape[dim + 1:]], "f32")
+        grown, loose = ([*x.shape[:dim], size, *x.shape[dim + 1:]]
+                        for size in (x.shape[dim] + trips * more.shape[dim], None))
+        first = self.make(loose, "f32", f"tensor.cast {x.name} : {x.type} to RESULT")
+        zero, one, end = (self.number(each, "index") for each in (0, 1, trips))
+        last = self.make(loose, "f32",
+                         f"scf.for %i = {zero} to {end} step {one} iter_args(%old = {first.name}) -> RESULT "
+                         f"{{ %new = tensor.concat dim({dim}) %old, {more.name} : (RESULT, {more.type}) -> RESULT "
+                         "scf.yield %new : RESULT }")
+        self.values[last] = np.concatenate([self.values[x], *[self.values[more]] * trips], dim)
+        self.results += [last] * self.random.randint(0, 1)
+        return self.hold(self.make(grown, "f32", f"tensor.cast {last.name} : {last.type} to RESULT"), self.values[last])
 
     def step_pad(self, x, _):
-        low, high = ([self.random.choice([0, 0, 1, 3]) if size else 0 for size in x.shape] for _ in "lh")
+        low, high = ([self.random.choice([0, 0, 1, 3]) if size is not None else 0 for size in x.shape] for _ in "lh")
         if x.shape:
             return self.pad(x, low, high, self.random.choice([0, 1.5]))
 
@@ -104,7 +148,8 @@ class Graph(Function):
             parts = [x, self.random.choice([x, self.input([*x.shape[:dim], self.size(33), *x.shape[dim + 1:]], "f32")])]
             self.random.shuffle(parts)
             shape = [*x.shape[:dim], sum(each.shape[dim] for each in parts), *x.shape[dim + 1:]]
-            return self.make(shape, "f32", f"tensor.concat dim({dim}) {typed(parts).replace(': ', ': (')}) -> RESULT")
+            result = self.make(shape, "f32", f"tensor.concat dim({dim}) {typed(parts).replace(': ', ': (')}) -> RESULT")
+            return self.hold(result, np.concatenate([self.values[each] for each in parts], dim))
 
     def step_reduce(self, x, _):
         reduced = [dim for dim in range(len(x.shape)) if self.random.random() < 0.5]
@@ -122,8 +167,8 @@ class Graph(Function):
         if self.random.random() < 0.5:
             return self.softmax(x, dim)
         init = self.empty(x.shape, "f32")
-        return self.make(x.shape, "f32",
-                         f"linalg.softmax dimension({dim}) ins({typed([x])}) outs({typed([init])}) -> RESULT")
+        powers = np.exp(self.values[x] - self.values[x].max(dim, keepdims=True, initial=-np.inf))
+        return self.hold(self.named("softmax", [x], init, f"dimension({dim})"), powers / powers.sum(dim, keepdims=True))
 
     def step_norm(self, x, _):
         if (dim := self.dim(x, False)) is not None and 1 < (x.shape[dim] or 2) <= 1000:
@@ -149,7 +194,7 @@ class Graph(Function):
 
     def step_window(self, *_):
         side, stride, border = self.random.choice([1, 2, 3]), self.random.choice([1, 1, 2]), self.random.choice([0, 1])
-        n, c, f, h, w = self.size(2), self.size(33), self.size(48), self.size(16) + 2, self.size(16) + 2
+        n, c, f, h, w = self.size(2), self.size(33), self.size(48), *(self.size(16, 1) + 2 for _ in "hw")
         op, kernel, channels = self.random.choice([
             ("conv_2d_nchw_fchw", [f, c, side, side], f), ("conv_2d_nhwc_hwcf", [side, side, c, f], f),
             ("conv_2d_nhwc_fhwc", [f, side, side, c], f), ("depthwise_conv_2d_nhwc_hwc", [side, side, c], c),
@@ -169,7 +214,8 @@ class Graph(Function):
                     f"%r = tensor.extract {x.name}[{join([f'%j{dim}' for dim in range(len(loops))])}] : {x.type};"
                     "linalg.yield %r : f32")
             init = self.empty([*ids.shape, *x.shape[1:]], "f32")
-            return self.generic([ids], [init], [loops[:1], loops], ["parallel"] * len(loops), body)[0]
+            return self.hold(self.generic([ids], [init], [loops[:1], loops], ["parallel"] * len(loops), body)[0],
+                             self.values[x][self.values[ids].astype("i8") % 2**32 % x.shape[0]])
 
     def step_argmax(self, *_):
         x = self.fresh(self.random.choice(["f32", "f16", "i8", "i32"]))
@@ -181,9 +227,16 @@ class Graph(Function):
         body = (f"%i = linalg.index {dim} : index; %j = arith.index_cast %i : index to i32;"
                 f"%g = arith.{test}, %a, %b : {x.element}; %m = arith.select %g, %a, %b : {x.element};"
                 f"%p = arith.select %g, %j, %c : i32; linalg.yield %m, %p : {x.element}, i32")
-        best, place = self.generic([x], [self.input(shape, x.element), self.fill(shape, "i32", -1)],
+        first = self.input(shape, x.element)
+        best, place = self.generic([x], [first, self.fill(shape, "i32", -1)],
                                    [loops, kept, kept], ["reduction" if each == loops[dim] else "parallel"
                                                          for each in loops], body)
+        wins = {"ogt": np.greater, "oge": np.greater_equal, "olt": np.less, "sgt": np.greater,
+                "ule": lambda a, b: a % 2**32 <= b % 2**32}[test[5:]]
+        most, where = self.values[first], -1
+        for index, row in enumerate(np.moveaxis(self.values[x], dim, 0)):
+            most, where = np.where(wins(row, most), row, most), np.where(wins(row, most), index, where)
+        self.hold(best, most), self.hold(place, where)
         self.results += self.random.choice([[place], [best, place]])
         return self.map("%r = math.sin %a : T", self.cast(place, "f32"))
 
@@ -197,18 +250,44 @@ class Graph(Function):
 STEPS = [step for name, step in vars(Graph).items() if name.startswith("step_")]
 
 
-def generate(random):
+def draw(random):
+    """Returns the graph, and its results."""
     graph = Graph(random)
-    graph.results = []
     values = [graph.fresh()]
     for _ in range(random.randint(1, 9)):
         x = values[-1] if random.random() < 0.8 else random.choice(values)
         step = random.choice([*STEPS, Graph.step_binary, Graph.step_matmul, Graph.step_attention])
         if count(x.shape) <= 3 * MOST_ELEMENTS and (value := step(graph, x, values)):
             values.append(value)
-    results = [values[-1], *graph.results, *random.sample(values, random.random() < 0.4)]
+    return graph, [values[-1], *graph.results, *random.sample(values, random.random() < 0.4)]
+
+
+def get_tolerance(text):
+    """A computed value may round the other way."""
+    return 3e-2 if "to bf16" in text else 5e-3 if "to f16" in text else 5e-4
+
+
+def generate(random):
+    graph, results = draw(random)
+    text, arguments = graph.text(results), graph.list_arguments()
+
+    def compare_with_numpy(path, options):
+        if isinstance(actual := run(path, options, arguments), str):
+            return actual
+        for number, (array, result) in enumerate(zip(actual, results, strict=True)):
+            if wrong := count_differences(array, graph.values[result], get_tolerance(text) * ("f" in result.element)):
+                return f"{wrong} elements of result {number} are not NumPy's"
+
+    def check_on_the_same(path, options):
+        with tempfile.TemporaryDirectory() as folder:
+            fault = driver.check(path, options + save(arguments, folder))
+        is_blind = all(np.isnan(graph.values[each]).mean() > 0.99 for each in results if graph.values[each].size)
+        return None if fault and is_blind and "could show no fault" in fault else fault
+
     target = ["--target", random.choice(["sm_80", "sm_90a", "pvc"])]
-    return graph.text(results), target + random.choice([[], ["--reassociate"]]), target + ["--no-fuse"]
+    fused = target + random.choice([[], ["--reassociate"]])
+    check = check_on_the_same if graph.special or graph.empties else driver.check
+    return text, [check, *fused], [compare_with_numpy, *fused], [compare_with_numpy, *target, "--no-fuse"]
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ TEST_F(Buffers, SwizzlesThatWereAssignedBeforeCopiesAreLoweredStand) {
   auto program = Program::lower(*swizzled, options),
        reference = Program::interpret(*source, options);
   ASSERT_TRUE(program && reference);
-  FailureOr<CheckResult> result = check(*source, *program, *reference, 1, {});
+  FailureOr<CheckResult> result = check(*source, *program, *reference);
   ASSERT_TRUE(succeeded(result));
   EXPECT_EQ(result->mismatch, "");
   EXPECT_EQ(result->launches.front().counts.bankConflicts, 0);

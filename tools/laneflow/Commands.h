@@ -39,7 +39,7 @@ struct CallOptions {
   ExecutionOptions execution;
   std::vector<std::string> arguments;
   /// Seconds without progress after which the program is stopped.
-  double timeout = 0;
+  std::optional<double> timeout;
 };
 
 FailureOr<std::vector<Array>> parseArguments(FunctionType type,

@@ -84,9 +84,9 @@ static FailureOr<std::string> compileModule(ModuleOp module,
   return text;
 }
 
-static FailureOr<std::string> compileLibrary(ModuleOp module,
-                                             const Interface &interface,
-                                             std::optional<DeviceKind> device) {
+static FailureOr<WeightsSegment>
+compileLibrary(ModuleOp module, const Interface &interface,
+               std::optional<DeviceKind> device) {
   const Chip &chip = *lookupChip(interface.chip);
   StringRef native = chip.isIntel() ? "opencl" : "cuda";
   bool isSimulated = device == DeviceKind::Simulator;
@@ -110,6 +110,7 @@ LogicalResult driver::compile(ModuleOp module, const SourceText &source,
                               const CompileOptions &options) {
   StringRef suffix = llvm::sys::path::extension(options.output).drop_front();
   FailureOr<std::string> bytes;
+  FailureOr<WeightsSegment> library;
   std::string header;
   if (suffix == "so" || suffix == "h") {
     if (failed(addLaunchers(module, options.grid)))
@@ -119,16 +120,22 @@ LogicalResult driver::compile(ModuleOp module, const SourceText &source,
       return failure();
     interface.update(module);
     header = interface.printHeader();
-    bytes = suffix == "h" ? header
-                          : compileLibrary(module, interface, options.device);
+    if (suffix == "h")
+      bytes = header;
+    else
+      library = compileLibrary(module, interface, options.device);
   } else {
     bytes = suffix == "mlir" ? compileModule(module, lowering)
                              : compileImage(module, lowering, suffix);
   }
-  if (failed(bytes))
+  if (failed(bytes) && failed(library))
     return failure();
-  SmallVector<OutputFile> files = {
-      {options.output, [&](raw_ostream &os) { os << *bytes; }}};
+  SmallVector<OutputFile> files = {{options.output, [&](raw_ostream &os) {
+                                      if (succeeded(library))
+                                        library->write(os);
+                                      else
+                                        os << *bytes;
+                                    }}};
   if (!options.header.empty())
     files.push_back({options.header, [&](raw_ostream &os) { os << header; }});
   return writeFiles(files);

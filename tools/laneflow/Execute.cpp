@@ -36,8 +36,8 @@ driver::parseArguments(FunctionType type, ArrayRef<std::string> texts) {
 LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
                             CallOptions options, const InputOptions &inputs,
                             const CheckOutput &output) {
-  Heartbeat heartbeat;
-  options.execution.heartbeat = &heartbeat;
+  auto watchdog = std::make_unique<Watchdog>(options.timeout);
+  options.execution.heartbeat = &watchdog->heartbeat;
   std::unique_ptr<Program> program = Program::lower(lowered, options.execution);
   std::unique_ptr<Program> reference =
       program ? Program::interpret(source, options.execution) : nullptr;
@@ -48,10 +48,9 @@ LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
       !(arguments = parseArguments(program->getType(), options.arguments)))
     return failure();
 
-  FailureOr<CheckResult> result = [&] {
-    Watchdog watchdog(heartbeat, options.timeout);
-    return laneflow::check(source, *program, *reference, inputs, arguments);
-  }();
+  FailureOr<CheckResult> result =
+      laneflow::check(source, *program, *reference, inputs, arguments);
+  watchdog.reset();
   CheckResult shown = result.value_or(CheckResult{"the program faulted"});
   llvm::json::Value report = toJson(shown, output.source);
   if (output.json)
@@ -72,8 +71,8 @@ LogicalResult driver::check(ModuleOp source, ModuleOp lowered,
 
 LogicalResult driver::run(ModuleOp module, CallOptions options,
                           StringRef folder, ArrayRef<std::string> inputs) {
-  Heartbeat heartbeat;
-  options.execution.heartbeat = &heartbeat;
+  auto watchdog = std::make_unique<Watchdog>(options.timeout);
+  options.execution.heartbeat = &watchdog->heartbeat;
   std::unique_ptr<Program> program = Program::lower(module, options.execution);
   if (!program)
     return failure();
@@ -81,10 +80,8 @@ LogicalResult driver::run(ModuleOp module, CallOptions options,
       parseArguments(program->getType(), options.arguments);
   if (failed(arguments))
     return failure();
-  FailureOr<std::vector<Array>> results = [&] {
-    Watchdog watchdog(heartbeat, options.timeout);
-    return program->call(*arguments);
-  }();
+  FailureOr<std::vector<Array>> results = program->call(*arguments);
+  watchdog.reset();
   if (failed(results))
     return failure();
 

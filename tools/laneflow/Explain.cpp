@@ -26,7 +26,8 @@ static void predict(Explanation &explanation, ModuleOp inferred,
   if (succeeded(pm.run(source)))
     runnerUp.emplace(source, std::move(findings)).useNamesOf(text);
   explanation.predictNests(
-      inferred, [](FunctionType type) { return chooseDynamicSize(type, 0); },
+      inferred,
+      [&](FunctionType type) { return chooseDynamicSize(inferred, type, 0); },
       runnerUp ? &*runnerUp : nullptr, source);
 }
 

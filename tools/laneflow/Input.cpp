@@ -7,6 +7,8 @@
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/BuryPointer.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace mlir::laneflow;
@@ -65,11 +67,21 @@ static OwningOpRef<ModuleOp> parseRelocated(const llvm::MemoryBuffer &text,
       &parsed, &context, FileLineColLoc::get(name, 0, 0));
 }
 
+/// Bytecode needs no null byte at its end, and so can always be mapped.
+static bool startsAsBytecode(StringRef path) {
+  if (!llvm::sys::fs::is_regular_file(path))
+    return false;
+  auto start = llvm::MemoryBuffer::getFileSlice(path, 4, 0);
+  return start && isBytecode(**start);
+}
+
 OwningOpRef<ModuleOp> driver::readModule(StringRef path,
                                          llvm::SourceMgr &sources,
                                          MLIRContext &context, StringRef name,
                                          bool relocates) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(
+      path, /*IsText=*/false,
+      /*RequiresNullTerminator=*/!startsAsBytecode(path));
   if (!file) {
     (void)fail("cannot read '" + path + "': " + file.getError().message());
     return nullptr;
@@ -82,19 +94,26 @@ OwningOpRef<ModuleOp> driver::readModule(StringRef path,
     return nullptr;
   }
   text.consume_front("\xEF\xBB\xBF");
-  if (!isBytecode(**file) && failed(checkNesting(text, name)))
+  bool isText = !isBytecode(**file);
+  if (isText && failed(checkNesting(text, name)))
     return nullptr;
-  unsigned buffer = sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
-  const llvm::MemoryBuffer &kept = *sources.getMemoryBuffer(buffer);
-  if (relocates && !isBytecode(kept) && text.contains("loc"))
-    return parseRelocated(kept, context);
-  return parseSourceString<ModuleOp>(kept.getBuffer(), &context, name);
+  // The file stays until the process ends. Given an owner, the resources of
+  // bytecode are views of it and no copies.
+  auto view = [&](StringRef contents) {
+    return llvm::MemoryBuffer::getMemBuffer(contents, name,
+                                            /*RequiresNullTerminator=*/isText);
+  };
+  auto owner = std::make_shared<llvm::SourceMgr>();
+  owner->AddNewSourceBuffer(view(text), {});
+  sources.AddNewSourceBuffer(view(isText ? text : ""), {});
+  llvm::BuryPointer(std::move(*file));
+  if (relocates && isText && text.contains("loc"))
+    return parseRelocated(*view(text), context);
+  return parseSourceFile<ModuleOp>(owner, &context);
 }
 
 SourceText driver::getSourceText(const llvm::SourceMgr &sources) {
   const llvm::MemoryBuffer &buffer =
       *sources.getMemoryBuffer(sources.getMainFileID());
-  return {buffer.getBufferIdentifier(),
-          isBytecode(buffer) ? "" : buffer.getBuffer()};
+  return {buffer.getBufferIdentifier(), buffer.getBuffer()};
 }

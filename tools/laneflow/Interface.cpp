@@ -35,6 +35,15 @@ Interface::Interface(ModuleOp source, const SourceText &text) {
   }
 }
 
+/// Lowering drops the signs of integers, which callers need.
+static void retype(Interface::Parameter &parameter, Type lowered) {
+  Type element = getElementTypeOrSelf(parameter.declared);
+  auto memref = dyn_cast<BaseMemRefType>(lowered);
+  parameter.type = memref && element.isInteger() ? Type(memref.clone(element))
+                   : lowered.isInteger()         ? element
+                                                 : lowered;
+}
+
 void Interface::update(ModuleOp inferred) {
   chip = getDeclaredChip(inferred);
   auto written = findWrittenParameters(inferred);
@@ -50,12 +59,12 @@ void Interface::update(ModuleOp inferred) {
     for (auto [parameter, type, isWritten] :
          llvm::zip_equal(function.parameters, op.getArgumentTypes(),
                          written[op.getNameAttr()])) {
-      parameter.type = type;
+      retype(parameter, type);
       parameter.isWritten &= isWritten;
     }
     for (auto [result, type] :
          llvm::zip_equal(function.results, op.getResultTypes()))
-      result.type = type;
+      retype(result, type);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
@@ -113,6 +114,7 @@ static bool isLongAndStraight(llvm::Module &code) {
 static LogicalResult emitObject(llvm::Module &code, StringRef path) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
+  llvm::InitializeNativeTargetAsmParser();
   llvm::orc::JITTargetMachineBuilder builder{llvm::Triple(LLVM_HOST_TRIPLE)};
   builder.setRelocationModel(llvm::Reloc::PIC_)
       .setCodeModel(llvm::CodeModel::Small);
@@ -148,9 +150,9 @@ static LogicalResult checkRuntimeCalls(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
-FailureOr<std::string> driver::linkLibrary(ModuleOp module,
-                                           const Interface &interface,
-                                           StringRef device) {
+FailureOr<WeightsSegment> driver::linkLibrary(ModuleOp module,
+                                              const Interface &interface,
+                                              StringRef device) {
   namespace fs = llvm::sys::fs;
   std::string program = fs::getMainExecutable(nullptr, nullptr);
   std::string runtime =
@@ -167,23 +169,34 @@ FailureOr<std::string> driver::linkLibrary(ModuleOp module,
     return fail("cannot create a temporary file; set TMPDIR to a folder that "
                 "can be written");
   llvm::FileRemover removeObject(object), removeLibrary(library);
-  if (failed(convertHostCode(module)) || failed(checkRuntimeCalls(module)))
+  WeightsSegment weights(module);
+  // As for kernels, `check` verifies each step.
+  PassManager pm(module.getContext());
+  pm.enableVerifier(false);
+  pm.addPass(createConvertHostCode());
+  if (failed(pm.run(module)) || failed(checkRuntimeCalls(module)))
     return failure();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
   if (!code)
     return failure();
   addInterface(*code, interface, device);
+  weights.reserve(*code);
   if (failed(emitObject(*code, object)))
     return failure();
-  if (llvm::sys::ExecuteAndWait(*compiler,
-                                {*compiler, "-shared", "-o", library, object,
-                                 "-Wl,-Bsymbolic,--whole-archive", runtime,
-                                 "-Wl,--no-whole-archive", "-ldl"}) != 0)
+  SmallVector<StringRef> command = {*compiler, "-shared",
+                                    "-o",      library,
+                                    object,    "-Wl,-Bsymbolic,--whole-archive",
+                                    runtime,   "-Wl,--no-whole-archive",
+                                    "-ldl"};
+  command.append(weights.getLinkerFlags());
+  if (llvm::sys::ExecuteAndWait(*compiler, command) != 0)
     return fail("linking with '" + runtime + "' failed");
   auto bytes = llvm::MemoryBuffer::getFile(library);
   if (!bytes)
     return fail("cannot read the linked library: " +
                 bytes.getError().message());
-  return (*bytes)->getBuffer().str();
+  if (failed(weights.adopt((*bytes)->getBuffer().str())))
+    return failure();
+  return weights;
 }

@@ -4,6 +4,7 @@
 #define LANEFLOW_TOOLS_LANEFLOW_LIBRARY_H
 
 #include "Interface.h"
+#include "WeightsSegment.h"
 
 namespace mlir::laneflow::driver {
 
@@ -16,8 +17,8 @@ void emitSimulatorImages(ModuleOp module);
 
 /// The bytes of the library for a staged module whose kernels are binaries. The
 /// runtime is linked in, so that it needs nothing of Laneflow's.
-FailureOr<std::string> linkLibrary(ModuleOp module, const Interface &interface,
-                                   StringRef device);
+FailureOr<WeightsSegment>
+linkLibrary(ModuleOp module, const Interface &interface, StringRef device);
 
 } // namespace mlir::laneflow::driver
 

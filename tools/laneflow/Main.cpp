@@ -1,6 +1,7 @@
 //===- Main.cpp - The command line of the driver --------------------------===//
 
 #include "Commands.h"
+#include "Diagnostics.h"
 #include "Input.h"
 #include "Output.h"
 
@@ -115,10 +116,10 @@ struct CommandLine {
                  clEnumValN(DeviceKind::Cuda, "cuda", "an NVIDIA GPU"),
                  clEnumValN(DeviceKind::OpenCL, "opencl",
                             "an OpenCL device that takes SPIR-V"))};
-  cl::opt<double> timeout{
-      "timeout", cl::sub(calling), cl::init(20), cl::value_desc("seconds"),
-      cl::desc(
-          "Stop if no block of threads finishes for this long (default 20)")};
+  cl::opt<double> timeout{"timeout", cl::sub(calling), cl::init(20),
+                          cl::value_desc("seconds"),
+                          cl::desc("Stop if no block of threads or pass "
+                                   "finishes for this long (default 20)")};
   cl::list<std::string> libraries{
       "shared-libs", cl::sub(calling), cl::CommaSeparated,
       cl::value_desc("file.so"),
@@ -207,12 +208,13 @@ static LogicalResult dispatch(const CommandLine &options) {
   llvm::BuryPointer(&context);
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
-  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  Diagnostics diagnostics(sources, context);
   OwningOpRef<ModuleOp> module = readModule(
       options.input, sources, context, options.inputName,
       /*relocates=*/options.explain || options.json || !options.html.empty());
   if (!module)
     return failure();
+  diagnostics.learn(*module);
 
   LoweringOptions lowering{options.target,      std::nullopt,
                            options.policy,      options.opLevel,
@@ -240,7 +242,9 @@ static LogicalResult dispatch(const CommandLine &options) {
                     options.device,
                     {options.libraries.begin(), options.libraries.end()}},
                    {options.arguments.begin(), options.arguments.end()},
-                   options.timeout};
+                   options.timeout.getNumOccurrences()
+                       ? std::optional<double>(options.timeout)
+                       : std::nullopt};
   if (options.compile) {
     std::optional<DeviceKind> device;
     if (options.device.getNumOccurrences())
@@ -259,6 +263,8 @@ static LogicalResult dispatch(const CommandLine &options) {
   if (!options.lowered.empty() &&
       !(lowered = readModule(options.lowered, sources, context)))
     return failure();
+  if (lowered)
+    diagnostics.learn(*lowered);
   InputOptions inputs{options.seed};
   if (!options.range.empty())
     inputs.range = {options.range[0], options.range[1]};

@@ -107,8 +107,8 @@ LogicalResult driver::listPlans(ModuleOp module,
 static FailureOr<double> measure(ModuleOp module, ArrayRef<std::string> entries,
                                  CallOptions options, const Variant &plan) {
   ScopedDiagnosticHandler quiet = silence(module, plan);
-  Heartbeat heartbeat;
-  options.execution.heartbeat = &heartbeat;
+  Watchdog watchdog(options.timeout);
+  options.execution.heartbeat = &watchdog.heartbeat;
   options.execution.lowering = plan.options;
   double total = 0;
   for (const std::string &entry : entries) {
@@ -120,21 +120,19 @@ static FailureOr<double> measure(ModuleOp module, ArrayRef<std::string> entries,
     FailureOr<std::vector<Array>> arguments;
     if (!options.arguments.empty())
       arguments = parseArguments(program->getType(), options.arguments);
-    else if (auto seeded = makeInputs(module, program->getType(), /*seed=*/1))
+    else if (auto seeded = makeInputs(module, program->getType()))
       arguments = std::move(*seeded);
     else
       arguments = fail(toString(seeded.takeError()));
     if (failed(arguments))
       return failure();
 
-    Watchdog watchdog(heartbeat, options.timeout);
     double least = INFINITY;
     for (int runs = program->getSimulator() ? 1 : 7; runs > 0; --runs) {
       FailureOr<double> cost = program->measure(*arguments);
       if (failed(cost))
         return failure();
       least = std::min(least, *cost);
-      ++heartbeat.beats;
     }
     total += least;
   }

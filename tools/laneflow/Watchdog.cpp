@@ -14,7 +14,16 @@ using namespace mlir::laneflow::driver;
 static constexpr std::array kSignals = {SIGSEGV, SIGBUS,  SIGFPE,
                                         SIGILL,  SIGABRT, SIGTRAP};
 
+static const Heartbeat *watched;
+static void swapHandlers();
+
 static void onSignal(int signal) {
+  // The compiler's own crash is for LLVM's handler.
+  if (watched->isCompiling) {
+    swapHandlers();
+    raise(signal);
+    return;
+  }
   StringRef text =
       signal == SIGFPE
           ? "laneflow: error: the program divided an integer by zero\n"
@@ -43,14 +52,19 @@ static void swapHandlers() {
 }
 
 static void watch(const std::future<void> &stop, Heartbeat &heartbeat,
-                  double seconds) {
+                  std::optional<double> limit) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = Clock::now(), lastBeat = start;
   uint64_t beats = heartbeat.beats;
   while (stop.wait_for(std::chrono::milliseconds(50)) ==
          std::future_status::timeout) {
+    bool isCompiling = heartbeat.isCompiling;
     if (uint64_t now = heartbeat.beats; std::exchange(beats, now) != now)
       lastBeat = Clock::now();
+    if (isCompiling)
+      start = lastBeat;
+    double seconds = limit.value_or(isCompiling ? Watchdog::kCompileSeconds
+                                                : Watchdog::kSeconds);
     // The reference has no blocks, and may take as long as the simulator did.
     if (Clock::now() - lastBeat <
         std::chrono::duration<double>(seconds) +
@@ -64,13 +78,15 @@ static void watch(const std::future<void> &stop, Heartbeat &heartbeat,
       emitError(Location::getFromOpaquePointer(kernel))
           << "a block of this kernel " << message;
     else
-      (void)fail("the program " + message);
+      (void)fail((isCompiling ? "a step of compiling " : "the program ") +
+                 message);
     _exit(1);
   }
 }
 
-Watchdog::Watchdog(Heartbeat &heartbeat, double seconds)
+Watchdog::Watchdog(std::optional<double> seconds)
     : thread(watch, stop.get_future(), std::ref(heartbeat), seconds) {
+  watched = &heartbeat;
   swapHandlers();
 }
 

@@ -10,12 +10,17 @@
 namespace mlir::laneflow::driver {
 
 /// While it lives, a program that makes no progress for `seconds`, or that
-/// raises a fatal signal, ends the process with an error and status 1. Compiled
-/// code cannot be stopped in any gentler way.
+/// raises a fatal signal once it runs, ends the process with an error and
+/// status 1. Compiled code cannot be stopped in any gentler way.
 class Watchdog {
 public:
-  Watchdog(Heartbeat &heartbeat, double seconds);
+  /// The defaults, for running and for one step of compiling.
+  static constexpr double kSeconds = 20, kCompileSeconds = 600;
+
+  explicit Watchdog(std::optional<double> seconds);
   ~Watchdog();
+
+  Heartbeat heartbeat;
 
 private:
   std::promise<void> stop;

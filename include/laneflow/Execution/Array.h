@@ -26,6 +26,10 @@ public:
   static llvm::Expected<Array> copyOf(MemRefType type,
                                       ArrayRef<int64_t> descriptor);
   Array clone() const;
+  /// For a clone, whether nothing has changed since.
+  bool hasSameBits(const Array &other) const {
+    return storage->getBuffer() == other.storage->getBuffer();
+  }
 
   Type getElementType() const { return element; }
   ArrayRef<int64_t> getShape() const { return shape; }

@@ -12,25 +12,31 @@ struct InputOptions {
   /// The least and the greatest value of floats, and of integers that are no
   /// indices.
   std::optional<std::pair<double, double>> range;
+  /// The same for floats alone, unless `range` is set.
+  std::optional<std::pair<double, double>> floatRange;
+  /// Indices stay below this too.
+  int64_t indexLimit = INT64_MAX;
+  /// A few floats are up to four times as large, a few values lie at the
+  /// program's thresholds, and an index of unknown use may exceed every size.
+  bool isWide = false;
+  /// Dynamic sizes differ unless they are known to be tied.
+  bool sizesDiffer = false;
 };
 
-/// All dynamic dimensions get one size, so that shapes which must agree do.
-int64_t chooseDynamicSize(FunctionType type, unsigned trial);
+/// The size of dynamic dimensions about which the ops say nothing. It
+/// is a multiple of 8 in trial 0, odd in trial 1, and zero after those.
+int64_t chooseDynamicSize(ModuleOp module, FunctionType type, unsigned trial);
 
 /// Seeded arguments for a function of `module`. Values differ from element to
-/// element, and integers stay small enough to be indices if any is used as one.
-/// `trial` picks the size of dynamic dimensions: first a multiple of 8, then an
-/// odd one.
-llvm::Expected<std::vector<Array>> makeInputs(ModuleOp module,
-                                              FunctionType type, uint64_t seed,
-                                              unsigned trial = 0);
+/// element, indices are in range, the operands of roots are positive, and
+/// weights keep the size of what they multiply.
 llvm::Expected<std::vector<Array>> makeInputs(ModuleOp module,
                                               FunctionType type,
-                                              const InputOptions &options,
-                                              unsigned trial);
+                                              const InputOptions &options = {},
+                                              unsigned trial = 0);
 
 struct CheckResult {
-  /// The first difference, in words; empty if there is none.
+  /// The first difference, or why the inputs could show none; else empty.
   std::string mismatch;
   /// Those of the first trial.
   std::vector<LaunchRecord> launches;
@@ -45,11 +51,9 @@ struct CheckResult {
 /// arguments, and compares every buffer and result. Without `arguments` it
 /// makes up some. Fails, after a diagnostic, if either program faults.
 FailureOr<CheckResult>
-check(ModuleOp source, Program &lowered, Program &reference, uint64_t seed,
+check(ModuleOp source, Program &lowered, Program &reference,
+      const InputOptions &options = {},
       std::optional<ArrayRef<Array>> arguments = std::nullopt);
-FailureOr<CheckResult> check(ModuleOp source, Program &lowered,
-                             Program &reference, const InputOptions &options,
-                             std::optional<ArrayRef<Array>> arguments);
 
 } // namespace mlir::laneflow
 

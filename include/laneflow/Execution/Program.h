@@ -38,16 +38,17 @@ public:
   static std::unique_ptr<Program> lower(ModuleOp source,
                                         const ExecutionOptions &options);
   /// Compiles a copy of `source` as it is written: loops run in order and tile
-  /// ops on whole tiles, whatever their mappings and layouts say.
+  /// ops on whole tiles, whatever their mappings and layouts say. Tensors hold
+  /// f64, those that it returns too.
   static std::unique_ptr<Program> interpret(ModuleOp source,
                                             const ExecutionOptions &options);
   ~Program();
 
   /// The type of the entry as the source declares it.
   FunctionType getType() const { return type; }
-  /// How far each argument and then each result may be off, relative to its
-  /// size, for the arithmetic that feeds it.
-  ArrayRef<double> getTolerances() const { return tolerances; }
+  /// For a reference, the relative error to allow for the arithmetic whose
+  /// rounding it does not model.
+  double getLooseness() const { return looseness; }
   /// Null on a real device.
   Simulator *getSimulator() const { return simulator; }
 
@@ -69,7 +70,10 @@ private:
 
   Location loc;
   FunctionType type;
-  SmallVector<double> tolerances;
+  double looseness = 0;
+  Heartbeat *heartbeat = nullptr;
+  /// For a reference, how many ops it has that report progress.
+  uint64_t beatingOps = 0;
   /// The result types after bufferization.
   SmallVector<Type> results;
   std::unique_ptr<runtime::Device> device;

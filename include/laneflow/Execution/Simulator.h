@@ -40,10 +40,14 @@ struct LaunchRecord {
 
 /// Lets another thread tell a program that is slow from one that never ends.
 struct Heartbeat {
-  /// Grows whenever a block of threads finishes.
+  /// What has run so often is no sign of progress, as its loop may never end.
+  static constexpr uint64_t kMostRepeats = 1024;
+
+  /// Grows whenever a block of threads or a pass finishes.
   std::atomic<uint64_t> beats = 0;
   /// The location of the kernel that is running; null in host code.
   std::atomic<const void *> kernel = nullptr;
+  std::atomic<bool> isCompiling = false;
 };
 
 namespace sim {

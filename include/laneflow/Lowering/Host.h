@@ -7,6 +7,11 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/MapVector.h"
 
+namespace llvm {
+class Constant;
+class Module;
+} // namespace llvm
+
 namespace mlir::laneflow {
 
 /// Adds a host function `name` with the parameters of a kernel, which launches
@@ -26,6 +31,19 @@ SmallVector<Value, 2> getTouchedArrays(Operation *op);
 /// mirrors of device buffers. Kernels must be outlined but not yet converted,
 /// as their code says which buffers they write.
 void stageBuffers(ModuleOp module);
+
+/// A constant that does not pass through LLVM. The module's context owns the
+/// bytes.
+struct Weights {
+  std::string symbol;
+  ArrayRef<char> bytes;
+};
+/// Leaves only declarations of the large constants of host code, after staging.
+/// Whoever links the code defines them.
+std::vector<Weights> extractWeights(ModuleOp module);
+/// Gives the translated code the address of one, if it still needs that.
+void placeWeights(llvm::Module &code, StringRef symbol,
+                  llvm::Constant *address);
 
 /// Takes host code to the LLVM dialect, once its kernels are binaries. Public
 /// functions get MLIR's C interface, `_mlir_ciface_<name>`, which checks its

@@ -72,6 +72,25 @@ def KeepOnDevice : Pass<"laneflow-keep-on-device", "::mlir::ModuleOp"> {
   let dependentDialects = ["arith::ArithDialect", "memref::MemRefDialect"];
 }
 
+def ReportAsserts : Pass<"laneflow-report-asserts", "::mlir::ModuleOp"> {
+  let summary = "Make a failed cf.assert in an Intel kernel fail the host's call";
+  let description = [{
+    An OpenCL kernel cannot trap. Each launched kernel that reaches an assert
+    gets one more parameter, a status word, which the host reads after the launch.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "memref::MemRefDialect",
+                           "scf::SCFDialect"];
+}
+
+def FitParameters : Pass<"laneflow-fit-parameters", "::mlir::ModuleOp"> {
+  let summary = "Fit the parameters of converted kernels into what the chip takes";
+  let description = [{
+    Past 4 KiB, a kernel for NVIDIA asks for PTX 8.1. Past the chip's limit, it and
+    its launches lose the fields of memref descriptors that it does not use.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "memref::MemRefDialect"];
+}
+
 def ExposeLoops : Pass<"laneflow-expose-loops", "::mlir::ModuleOp"> {
   let summary = "Turn linalg and affine code into scf.parallel loops";
   let description = [{

@@ -22,6 +22,8 @@ void *laneflowSetStream(void *stream);
 /// Waits for the work on that stream, on the device that holds `memory`. That
 /// may be null if there is only one.
 void laneflowSynchronize(const void *memory);
+/// The same for the work of every stream, on the device that holds `memory`.
+void laneflowSynchronizeDevice(const void *memory);
 /// Chooses the CUDA device for calls that have no argument in device memory.
 void mgpuSetDefaultDevice(int32_t ordinal);
 

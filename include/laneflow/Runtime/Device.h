@@ -39,6 +39,8 @@ public:
   virtual void launch(void *kernel, Dim3 grid, Dim3 block, int32_t sharedBytes,
                       void **parameters) = 0;
   virtual void synchronize() = 0;
+  /// Also waits for the streams of others.
+  virtual void synchronizeAll() { synchronize(); }
 
   /// Aligned to at least 128 bytes.
   virtual void *allocate(size_t bytes) = 0;

@@ -33,6 +33,9 @@ struct Chip {
   bool hasWgmma = false;
   /// The bytes along K that a tile on tensor cores is best given.
   int64_t productDepthBytes = 64;
+  /// The most that a kernel's parameters may take. Intel's compiler has this
+  /// default for CL_DEVICE_MAX_PARAMETER_SIZE.
+  int64_t parameterBytes = 2048;
 
   bool isIntel() const { return vendor == Vendor::Intel; }
 };

@@ -34,7 +34,8 @@ static void keepOneThread(gpu::GPUFuncOp kernel, bool perSubgroup) {
   cf::CondBranchOp::create(b, isFirst, rest, exit);
 }
 
-static LogicalResult interpretFunction(FunctionOpInterface function) {
+static LogicalResult interpretFunction(FunctionOpInterface function,
+                                       const Precision &precision) {
   SmallVector<Operation *> ops;
   SmallVector<Value> passed;
   function.walk([&](Operation *op) {
@@ -54,45 +55,35 @@ static LogicalResult interpretFunction(FunctionOpInterface function) {
       ops.push_back(op);
   });
   for (Operation *op : ops) {
-    if (failed(TileInterpreter(op->getLoc(), op).interpret(op)))
+    if (failed(TileInterpreter(op, precision).interpret(op)))
       return failure();
     op->erase();
   }
-
-  function.walk([&](UnrealizedConversionCastOp cast) {
-    llvm::append_range(passed, cast.getResults());
-  });
-  auto convert = [](Type type) {
-    return getStandIn(type) ? getStandIn(type) : type;
-  };
-  for (Value value : passed)
-    value.setType(convert(value.getType()));
-  function.setType(function.cloneTypeWith(
-      llvm::map_to_vector(function.getArgumentTypes(), convert),
-      llvm::map_to_vector(function.getResultTypes(), convert)));
-  function.walk([](UnrealizedConversionCastOp cast) {
-    if (cast.getOperandTypes() == cast.getResultTypes()) {
-      cast.replaceAllUsesWith(cast.getInputs());
-      cast.erase();
-    }
-  });
+  adoptStandIns(function, passed, getStandIn);
   return success();
 }
 
 LogicalResult
-laneflow::computeOnWholeTiles(gpu::GPUModuleOp module,
-                              function_ref<bool(Operation *)> isTileCode,
-                              bool perSubgroup) {
+reference::computeOnWholeTiles(gpu::GPUModuleOp module,
+                               function_ref<bool(Operation *)> isTileCode,
+                               bool perSubgroup, Precision precision) {
   module.getContext()
       ->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect,
                     math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                     ub::UBDialect, vector::VectorDialect>();
+  module.walk([&](vector::ContractionOp op) {
+    auto extension = op.getLhs().getDefiningOp<arith::ExtFOp>();
+    Type factor = getElementTypeOrSelf(extension ? extension.getIn()
+                                                 : Value(op.getLhs()));
+    precision.allowsTF32 |= factor.isTF32();
+    op->setAttr(kFactorName, TypeAttr::get(factor));
+  });
   carryTF32AsF32(module);
 
   for (auto function : module.getOps<FunctionOpInterface>()) {
     if (!isTileCode(function) || function.isExternal())
       continue;
-    if (failed(interpretFunction(function)))
+    if (failed(interpretFunction(function, precision)))
       return failure();
     if (auto kernel = dyn_cast<gpu::GPUFuncOp>(*function);
         kernel && kernel.isKernel())

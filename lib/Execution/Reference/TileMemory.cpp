@@ -9,6 +9,7 @@
 
 #include "Tiles.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -169,55 +170,51 @@ void TileInterpreter::interpret(xegpu::LoadNdOp op) {
   });
 }
 
-/// Sums in 32 bits. By now tf32 is carried as f32, of which a product sees only
-/// the upper 19 bits.
+/// By now tf32 is carried as f32, of which a product sees only the upper 19
+/// bits.
 void TileInterpreter::interpret(xegpu::DpasOp op) {
   Type result = op.getResultType().getElementType();
-  Type wide = result.isInteger() ? Type(getI32Type()) : getF32Type();
-  auto widen = [&](Value value) -> Value {
-    Type type = value.getType();
-    value = retype(value, getSignless(type));
-    if (type.isInteger() && !type.isInteger(32))
-      return type.isUnsignedInteger()
-                 ? Value(arith::ExtUIOp::create(*this, wide, value))
-                 : arith::ExtSIOp::create(*this, wide, value);
-    return value.getType() == wide ? value
-                                   : arith::ExtFOp::create(*this, wide, value);
-  };
   auto getFactor = [&](Value tile, ValueRange point) -> Value {
     Value value = at(tile, point);
-    if (!value.getType().isF32())
-      return widen(value);
+    Type type = value.getType();
+    if (type.isInteger())
+      return convertScalarToDtype(*this, getLoc(),
+                                  retype(value, getSignless(type)),
+                                  getI32Type(), type.isUnsignedInteger());
+    if (!type.isF32())
+      return value;
     value = both(arith::BitcastOp::create(*this, getI32Type(), value),
                  arith::ConstantIntOp::create(*this, -(1 << 13), 32));
-    return arith::BitcastOp::create(*this, wide, value);
+    return arith::BitcastOp::create(*this, type, value);
   };
 
   define(op, [&](const Point &point) -> Value {
-    Value init = op.getAcc()
-                     ? widen(at(op.getAcc(), point))
-                     : arith::ConstantOp::create(*this, getZeroAttr(wide));
-    auto step = [&](OpBuilder &, Location loc, Value k, ValueRange sum) {
+    Value first = op.getAcc()
+                      ? retype(at(op.getAcc(), point), getSignless(result))
+                      : arith::ConstantOp::create(
+                            *this, getZeroAttr(getSignless(result)));
+    auto getFactors = [&](Value k) {
       Point inB = {k, point[1]};
       if (ArrayRef<int64_t> packed = op.getRhsType().getShape();
           packed.size() == 3) {
         Point halves = delinearize(k, {packed[0], packed[2]});
         inB = {halves[0], point[1], halves[1]};
       }
-      Value product = vector::makeArithReduction(
-          *this, loc, vector::CombiningKind::MUL,
-          getFactor(op.getLhs(), {point[0], k}), getFactor(op.getRhs(), inB));
-      scf::YieldOp::create(
-          *this, vector::makeArithReduction(
-                     *this, loc, vector::CombiningKind::ADD, sum[0], product));
+      return std::array{getFactor(op.getLhs(), {point[0], k}),
+                        getFactor(op.getRhs(), inB)};
     };
-    Value sum = scf::ForOp::create(*this, constant(0),
-                                   constant(op.getLhsType().getDimSize(1)),
-                                   constant(1), init, step)
-                    .getResult(0);
-    return result == wide || result.isInteger()
-               ? retype(sum, result)
-               : arith::TruncFOp::create(*this, result, sum);
+    int64_t count = op.getLhsType().getDimSize(1);
+    // Each instruction rounds a narrow sum.
+    if (auto real = dyn_cast<FloatType>(result))
+      return sumProducts(
+          first, count, int(real.getFPMantissaWidth()) - (real.isF32() ? 0 : 1),
+          getFactors);
+    Point sum = carry(constant(count), first,
+                      [&](const Point &k, ValueRange before) -> Point {
+                        auto [lhs, rhs] = getFactors(k[0]);
+                        return {add(before[0], mul(lhs, rhs))};
+                      });
+    return retype(sum[0], result);
   });
 }
 

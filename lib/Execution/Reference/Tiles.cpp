@@ -31,38 +31,6 @@ ArrayRef<int64_t> reference::getTileShape(Value value) {
   return shaped ? shaped.getShape() : ArrayRef<int64_t>();
 }
 
-Value TileInterpreter::toValue(OpFoldResult mixed) {
-  auto value = dyn_cast<Value>(mixed);
-  return value ? value : constant(*getConstantIntValue(mixed));
-}
-
-/// Values keep their types until all ops are interpreted, so casts bridge the
-/// two.
-Value TileInterpreter::retype(Value value, Type type) {
-  return value.getType() == type
-             ? value
-             : UnrealizedConversionCastOp::create(*this, type, value)
-                   .getResult(0);
-}
-
-Value TileInterpreter::choose(Value condition, function_ref<Value()> ifTrue,
-                              function_ref<Value()> ifFalse) {
-  auto arm = [this](function_ref<Value()> body) {
-    return [this, body](OpBuilder &, Location) {
-      scf::YieldOp::create(*this, body());
-    };
-  };
-  return scf::IfOp::create(*this, condition, arm(ifTrue), arm(ifFalse))
-      .getResult(0);
-}
-
-void TileInterpreter::when(Value condition, function_ref<void()> body) {
-  scf::IfOp::create(*this, condition, [&](OpBuilder &, Location) {
-    body();
-    scf::YieldOp::create(*this);
-  });
-}
-
 Value TileInterpreter::at(Value tile, ValueRange point) {
   Type standIn = getStandIn(tile.getType());
   return standIn ? memref::LoadOp::create(
@@ -73,12 +41,9 @@ Value TileInterpreter::at(Value tile, ValueRange point) {
 
 void TileInterpreter::forEach(ArrayRef<int64_t> shape,
                               function_ref<void(const Point &)> body) {
-  Point zeros(shape.size(), constant(0)), ones(shape.size(), constant(1));
-  Point ends = llvm::map_to_vector<6>(
-      shape, [&](int64_t size) { return constant(size); });
-  scf::buildLoopNest(
-      *this, getLoc(), zeros, ends, ones,
-      [&](OpBuilder &, Location, ValueRange point) { body(point); });
+  LoopBuilder::forEach(llvm::map_to_vector<6>(
+                           shape, [&](int64_t size) { return constant(size); }),
+                       body);
 }
 
 void TileInterpreter::replace(Value result, Value standIn) {

@@ -9,26 +9,26 @@
 #ifndef LANEFLOW_LIB_EXECUTION_REFERENCE_TILES_H
 #define LANEFLOW_LIB_EXECUTION_REFERENCE_TILES_H
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "Builder.h"
+
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/XeGPU/IR/XeGPU.h"
-#include "mlir/IR/Builders.h"
 
 namespace mlir::laneflow::reference {
-
-using Point = SmallVector<Value>;
 
 /// The memref or index that stands for a tile or a descriptor; null for other
 /// types.
 Type getStandIn(Type type);
 
+/// On a contraction, the type of its factors before they were extended.
+inline constexpr StringLiteral kFactorName = "laneflow.factor";
+
 /// Empty for a scalar.
 ArrayRef<int64_t> getTileShape(Value value);
 
-class TileInterpreter : public ImplicitLocOpBuilder {
+class TileInterpreter : public LoopBuilder {
 public:
-  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  using LoopBuilder::LoopBuilder;
 
   /// Emits the meaning of `op` at the insertion point, and replaces its
   /// results.
@@ -36,21 +36,6 @@ public:
 
 private:
   // Tiles.cpp
-  Value constant(int64_t number) {
-    return arith::ConstantIndexOp::create(*this, number);
-  }
-  Value toValue(OpFoldResult mixed);
-  Value add(Value a, Value c) { return arith::AddIOp::create(*this, a, c); }
-  Value mul(Value a, Value c) { return arith::MulIOp::create(*this, a, c); }
-  Value both(Value a, Value c) { return arith::AndIOp::create(*this, a, c); }
-  Value below(Value a, Value c) {
-    return arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, a, c);
-  }
-  Value retype(Value value, Type type);
-  Value choose(Value condition, function_ref<Value()> ifTrue,
-               function_ref<Value()> ifFalse);
-  void when(Value condition, function_ref<void()> body);
-
   /// An element of a tile; a scalar is the same everywhere.
   Value at(Value tile, ValueRange point);
   void forEach(ArrayRef<int64_t> shape, function_ref<void(const Point &)> body);
@@ -72,6 +57,9 @@ private:
   /// Whether the `vector.mask` around the op lets this point through.
   Value isEnabled(ValueRange point);
   bool interpretTransfer(VectorTransferOpInterface op);
+  /// `first` plus `count` products, each of two floats that `getFactors` gives.
+  Value sumProducts(Value first, int64_t count, int termBits,
+                    function_ref<std::array<Value, 2>(Value)> getFactors);
   void interpretContraction(vector::ContractionOp op);
   bool interpretPlainAccess(Value tile, Value memory, ValueRange start,
                             bool writes);

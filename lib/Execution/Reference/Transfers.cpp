@@ -120,47 +120,67 @@ void TileInterpreter::interpretGather(vector::GatherOp op) {
   });
 }
 
-/// Floats narrower than f32 are summed in it, and rounded once.
+Value TileInterpreter::sumProducts(
+    Value first, int64_t count, int termBits,
+    function_ref<std::array<Value, 2>(Value)> getFactors) {
+  Point sum = carry(constant(count), startSum(widen(first)),
+                    [&](const Point &step, ValueRange before) {
+                      auto [lhs, rhs] = getFactors(step[0]);
+                      return addTerm(
+                          before, exact<arith::MulFOp>(widen(lhs), widen(rhs)));
+                    });
+  return narrow(finishSum(sum, constant(count), first.getType(), termBits),
+                first.getType());
+}
+
 void TileInterpreter::interpretContraction(vector::ContractionOp op) {
-  Type result = getElementTypeOrSelf(op.getType()), wide = result;
-  for (Type other : {op.getLhsType().getElementType(), Type(getF32Type())})
-    if (isa<FloatType>(wide) && isa<FloatType>(other) &&
-        other.getIntOrFloatBitWidth() > wide.getIntOrFloatBitWidth())
-      wide = other;
-  auto convert = [&](Value value, Type type) {
-    return convertScalarToDtype(*this, getLoc(), value, type,
-                                /*isUnsignedCast=*/false);
-  };
+  Type result = getElementTypeOrSelf(op.getType());
   SmallVector<AffineMap, 4> maps = op.getIndexingMapsArray();
   SmallVector<int64_t> sizes(maps[0].getNumDims(), 1);
   for (auto [map, tile] : llvm::zip(maps, op->getOperands()))
     for (auto [number, size] : llvm::enumerate(getTileShape(tile)))
       sizes[map.getDimPosition(number)] = &map == &maps.back() ? 1 : size;
+  int64_t count = llvm::product_of(sizes);
 
   define(op, [&](const Point &kept) {
-    auto addTerm = [&](OpBuilder &, Location loc, Value step, ValueRange sum) {
+    auto getPoint = [&](Value step) {
       Point point = delinearize(step, sizes);
       for (auto [number, index] : llvm::enumerate(kept))
         point[maps[2].getDimPosition(number)] = index;
-      auto getFactor = [&](unsigned operand) {
-        return convert(at(op->getOperand(operand),
-                          applyPermutationMap(maps[operand], ArrayRef(point))),
-                       wide);
-      };
-      Value term = vector::makeArithReduction(
-          *this, loc, vector::CombiningKind::MUL, getFactor(0), getFactor(1));
-      scf::YieldOp::create(
-          *this, createOrFold<arith::SelectOp>(
-                     isEnabled(point),
-                     vector::makeArithReduction(*this, loc, op.getKind(),
-                                                sum[0], term),
-                     sum[0]));
+      return point;
     };
-    return convert(
-        scf::ForOp::create(*this, constant(0),
-                           constant(llvm::product_of(sizes)), constant(1),
-                           convert(at(op.getAcc(), kept), wide), addTerm)
-            .getResult(0),
-        result);
+    auto getFactor = [&](unsigned operand, const Point &point, Type type) {
+      return convertScalarToDtype(
+          *this, getLoc(),
+          at(op->getOperand(operand),
+             applyPermutationMap(maps[operand], ArrayRef(point))),
+          type, /*isUnsignedCast=*/false);
+    };
+    if (isa<FloatType>(result) && op.getKind() == vector::CombiningKind::ADD)
+      return sumProducts(
+          at(op.getAcc(), kept), count,
+          getProductBits(op->getAttrOfType<TypeAttr>(kFactorName).getValue()),
+          [&](Value step) {
+            Point point = getPoint(step);
+            auto get = [&](unsigned operand) {
+              return createOrFold<arith::SelectOp>(
+                  isEnabled(point), getFactor(operand, point, getF64Type()),
+                  real(0));
+            };
+            return std::array{get(0), get(1)};
+          });
+
+    auto combine = [&](const Point &step, ValueRange before) -> Point {
+      Point point = getPoint(step[0]);
+      Value term = vector::makeArithReduction(
+          *this, getLoc(), vector::CombiningKind::MUL,
+          getFactor(0, point, result), getFactor(1, point, result));
+      return {createOrFold<arith::SelectOp>(
+          isEnabled(point),
+          vector::makeArithReduction(*this, getLoc(), op.getKind(), before[0],
+                                     term),
+          before[0])};
+    };
+    return carry(constant(count), at(op.getAcc(), kept), combine)[0];
   });
 }

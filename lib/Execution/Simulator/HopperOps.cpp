@@ -35,6 +35,14 @@ public:
   /// Visits the part of each row that exists, in global memory and in `data`.
   void forEachRow(function_ref<void(char *, char *, size_t)> visit);
 
+  /// CUDA C++ Programming Guide, "Using TMA to transfer multi-dimensional
+  /// arrays", allows that only for loads.
+  bool startsOutside() {
+    return llvm::any_of(llvm::seq(map.rank), [&](uint32_t dim) {
+      return int32_t(frame[2 + dim]) < 0;
+    });
+  }
+
   uintptr_t span;
   std::vector<char> data;
 
@@ -126,6 +134,8 @@ static void storeBox(Machine &m, Site &site, Frame frame) {
   const Thread &thread = m.getThread();
   char *tile = frame.getPointer(1);
   Box box(m, site, frame, tile, frame.getPointer(0));
+  if (box.startsOutside())
+    m.fault(site, "a TMA store may have no negative coordinate");
   Groups groups = getBulkGroups(m);
   Event read{groups.readSlot, thread.issued.bulkGroups + 1},
       written{groups.slot, read.count};

@@ -2,6 +2,7 @@
 
 #include "Fp8Ops.h"
 #include "Machine.h"
+#include "Reference/Rounding.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -164,7 +165,8 @@ LogicalResult Instrumenter::visit(Operation *op) {
            : nullptr;
   if (call)
     call.setCConv(LLVM::CConv::C);
-  if (callee && !callee.isExternal())
+  if (callee && (!callee.isExternal() ||
+                 reference::getHooks().contains(callee.getName())))
     return success();
 
   Behaviour behaviour =

@@ -25,6 +25,7 @@ struct Simulator::Kernel {
   /// address.
   llvm::SetVector<StringAttr> symbols;
   SmallVector<MutableArrayRef<char>> shared;
+  uint64_t launches = 0;
 };
 
 struct Simulator::Module {
@@ -93,7 +94,9 @@ LogicalResult Simulator::adopt(ModuleOp root) {
     FailureOr<std::vector<Variable>> variables =
         instrument(*code, *machine, module.ranks);
     if (failed(variables) ||
-        !(module.engine = compileForHost(*code, /*optimize=*/false)))
+        !(module.engine = compileForHost(*code, machine->mode == Mode::Plain
+                                                    ? JitEffort::Reference
+                                                    : JitEffort::Kernel)))
       return failure();
     for (auto &[name, kernel] : module.kernels)
       if (!(kernel.entry = lookupPacked(*module.engine, name, kernel.loc)))
@@ -117,6 +120,8 @@ LogicalResult Simulator::adopt(ModuleOp root) {
           kernel.shared.emplace_back(address, variable.bytes);
     }
 
+    if (heartbeat)
+      ++heartbeat->beats;
     OpBuilder b(source);
     Attribute object = gpu::ObjectAttr::get(
         source.getTargetsAttr()[0], gpu::CompilationTarget::Binary,
@@ -184,7 +189,7 @@ void Simulator::launch(void *kernel, runtime::Dim3 grid, runtime::Dim3 block,
 void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
                                runtime::Dim3 grid, runtime::Dim3 block,
                                int32_t sharedBytes, void **parameters) {
-  const Kernel &kernel = *static_cast<Kernel *>(handle);
+  Kernel &kernel = *static_cast<Kernel *>(handle);
   Machine &m = *machine;
   std::string illegal =
       findIllegal(m.chip, cluster, grid, block, kernel.knownBlock);
@@ -231,13 +236,14 @@ void Simulator::launchClusters(void *handle, runtime::Dim3 cluster,
                         char(-1));
         m.blockId = id;
         m.runBlock(kernel.entry, packed.data());
-        if (heartbeat)
+        if (heartbeat && kernel.launches < Heartbeat::kMostRepeats)
           ++heartbeat->beats;
       }
     }
   }
   if (heartbeat)
     heartbeat->kernel = nullptr;
+  ++kernel.launches;
   LaunchRecord &record =
       launches.emplace_back(LaunchRecord{kernel.name, grid, block});
   for (Site &site : m.sites) {

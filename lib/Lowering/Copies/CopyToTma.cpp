@@ -4,6 +4,7 @@
 #include "Emit.h"
 #include "Helpers.h"
 #include "Nvidia/Nvgpu.h"
+#include "Threads/Converted.h"
 #include "laneflow/Lowering/Passes.h"
 #include "laneflow/Lowering/Resources.h"
 #include "laneflow/Rewrite/InferencePass.h"
@@ -51,12 +52,13 @@ static void declareBuffers(Operation *kernel) {
     buffer.replaceAllUsesWith(
         declareShared(b, cast<MemRefType>(buffer.getType()), alignment));
   };
+  bool hasAsyncOps = holdsOp(kernel, needsFences);
   auto launch = dyn_cast<gpu::LaunchOp>(kernel);
   SmallVector<BlockArgument> attributions(
       launch ? launch.getWorkgroupAttributions()
              : cast<gpu::GPUFuncOp>(kernel).getWorkgroupAttributions());
   for (BlockArgument buffer : attributions) {
-    replace(buffer, shared::kLineBytes);
+    replace(buffer, hasAsyncOps ? shared::kLineBytes : shared::kChunkBytes);
     body.eraseArgument(buffer.getArgNumber());
   }
   kernel->setAttr(gpu::LaunchOp::getNumWorkgroupAttributionsAttrName(),
@@ -136,23 +138,56 @@ static void emit(CopyGroup &group, const CopyPlan &plan, CopyCommons &commons,
   }
 }
 
-/// Dynamic shared memory is aligned for any swizzle as it is.
-static void alignBuffers(ModuleOp module) {
+/// What declares the memory of a buffer that has a swizzle.
+static Operation *getAllocation(Operation *op, SymbolTableCollection &symbols) {
+  if (std::optional<Slice> slice = Slice::of(op->getResult(0)))
+    op = getOwner(slice->pool);
+  auto use = dyn_cast<memref::GetGlobalOp>(op);
+  return use ? symbols.lookupNearestSymbolFrom(op, use.getNameAttr()) : op;
+}
+
+/// Dynamic shared memory is aligned for any swizzle as it is. Returns the
+/// alignments that the buffers had.
+static DenseMap<Operation *, Attribute> alignBuffers(ModuleOp module) {
+  DenseMap<Operation *, Attribute> before;
   SymbolTableCollection symbols;
   module.walk([&](Operation *op) {
     auto swizzle = op->getAttrOfType<IntegerAttr>(shared::kSwizzleAttrName);
     if (!swizzle)
       return;
-    if (std::optional<Slice> slice = Slice::of(op->getResult(0)))
-      op = getOwner(slice->pool);
-    if (auto use = dyn_cast<memref::GetGlobalOp>(op))
-      op = symbols.lookupNearestSymbolFrom(op, use.getNameAttr());
+    op = getAllocation(op, symbols);
     auto written = op->getAttrOfType<IntegerAttr>("alignment");
+    before.try_emplace(
+        op,
+        written ? written : Builder(op).getI64IntegerAttr(shared::kChunkBytes));
     if (!isa<gpu::DynamicSharedMemoryOp>(op))
       op->setAttr("alignment", Builder(op).getI64IntegerAttr(std::max(
                                    shared::getAlignment(swizzle.getInt()),
                                    written ? written.getInt() : 0)));
   });
+  return before;
+}
+
+/// Only TMA and swizzles need whole lines. Each buffer of a kernel that has
+/// neither gets back the alignment in `written`, and with it no padding.
+static void unalignBuffers(ArrayRef<Operation *> kernels,
+                           const DenseMap<Operation *, Attribute> &written) {
+  llvm::MapVector<Operation *, bool> isNeeded;
+  SymbolTableCollection symbols;
+  for (Operation *kernel : kernels) {
+    bool usesLines = holdsOp(kernel, [](Operation *op) {
+      return isa_and_present<nvgpu::NVGPUDialect, NVVM::NVVMDialect>(
+          op->getDialect());
+    });
+    kernel->walk([&](Operation *op) {
+      auto swizzle = op->getAttrOfType<IntegerAttr>(shared::kSwizzleAttrName);
+      if (Operation *buffer = swizzle ? getAllocation(op, symbols) : nullptr)
+        isNeeded[buffer] |= usesLines || swizzle.getInt() != 0;
+    });
+  }
+  for (auto [buffer, needs] : isNeeded)
+    if (!needs && !isa<gpu::DynamicSharedMemoryOp>(buffer))
+      buffer->setAttr("alignment", written.lookup(buffer));
 }
 
 /// A helper that is left cannot tell which threads call it.
@@ -185,7 +220,7 @@ static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
     llvm::for_each(kernels, declareBuffers);
     if (failed(assignSwizzles(module, chip, {/*rewrite=*/true, swizzles})))
       return failure();
-    alignBuffers(module);
+    DenseMap<Operation *, Attribute> alignments = alignBuffers(module);
     BufferAnalysis buffers(module);
     for (Operation *kernel : kernels)
       plans.push_back(planCopies(kernel, chip, stages, buffers));
@@ -196,6 +231,7 @@ static LogicalResult lowerCopies(ModuleOp module, const Chip &chip,
         emit(group, plan, commons, refills);
       }
     }
+    unalignBuffers(kernels, alignments);
   }
   lowerCopiesInHelpers(module, tileCode);
 

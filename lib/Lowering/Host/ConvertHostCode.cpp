@@ -4,6 +4,8 @@
 #include "HostExpansions.h"
 #include "Nvidia/Nvgpu.h"
 #include "Nvidia/TensorMapParameters.h"
+#include "Stack.h"
+#include "Threads/Addresses.h"
 #include "Threads/Branches.h"
 #include "Threads/Converted.h"
 #include "Threads/DeviceMemory.h"
@@ -18,6 +20,7 @@
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -89,15 +92,37 @@ static void buildConversion(OpPassManager &pm) {
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
+/// Upstream would not say which resource is missing, and divides by the size of
+/// an empty one.
+static LogicalResult checkResources(ModuleOp module) {
+  for (auto global : module.getOps<memref::GlobalOp>()) {
+    auto blob = dyn_cast_if_present<DenseResourceElementsAttr>(
+        global.getInitialValueAttr());
+    if (blob && blob.empty())
+      global.setInitialValueAttr(
+          DenseElementsAttr::get(blob.getType(), ArrayRef<Attribute>()));
+    else if (blob && !blob.getRawHandle().getBlob())
+      return emitError(global.getLoc())
+             << "the file has no data for the resource '"
+             << blob.getRawHandle().getKey()
+             << "'; save the model with its weights, or compile only its "
+                "kernels, to .ptx or .spv";
+  }
+  return success();
+}
+
 static LogicalResult
 convert(ModuleOp module,
         function_ref<LogicalResult(OpPassManager &)> runPasses) {
   EntryPoints entryPoints(module);
-  if (failed(expandHostCode(module, runPasses)))
+  if (failed(checkResources(module)) ||
+      failed(expandHostCode(module, runPasses)))
     return failure();
   entryPoints.convertAsserts();
   numberMemorySpaces(module, /*defaultIsGeneric=*/false);
+  entryPoints.narrowSignatures();
   lowerBranches(module);
+  bool stepsBackward = mayStepBackward(module);
   OpPassManager passes;
   buildConversion(passes);
   if (failed(convertNvgpu(module, runPasses)) || failed(runPasses(passes)))
@@ -106,7 +131,10 @@ convert(ModuleOp module,
         return isa<gpu::BinaryOp, gpu::LaunchFuncOp>(op);
       })))
     return failure();
+  if (stepsBackward)
+    allowBackwardSteps(module);
   encodeTensorMapsInPlace(module);
+  boundStack(module);
   entryPoints.finish();
   return success();
 }

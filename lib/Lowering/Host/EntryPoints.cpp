@@ -4,6 +4,7 @@
 #include "RuntimeCalls.h"
 #include "StagingPlan.h"
 #include "Threads/Extents.h"
+#include "WideSignatures.h"
 #include "laneflow/Runtime/Signature.h"
 #include "laneflow/Target/Effects.h"
 
@@ -122,6 +123,13 @@ void EntryPoints::convertAsserts() {
   }
 }
 
+void EntryPoints::narrowSignatures() {
+  for (auto [function, bytes] : passThroughMemory(module))
+    if (auto *entry = signatures.find(SymbolTable::getSymbolName(function));
+        entry != signatures.end())
+      entry->second.resultBytes = bytes;
+}
+
 static Value isSet(RuntimeCalls &b, Value status) {
   return LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, status,
                               b.number(0, 32));
@@ -213,15 +221,18 @@ void EntryPoints::finish() {
 
     // Results that are no single scalar go where a first parameter points.
     Value results = call.getResult();
-    bool takesResults = results && wrapper.getNumResults() == 0;
+    bool takesResults =
+        signature.resultBytes != 0 || (results && wrapper.getNumResults() == 0);
     SmallVector<Value> descriptors;
     SmallVector<int64_t> words = {
         int64_t(signature.memrefs.size() + takesResults)};
     if (takesResults) {
       descriptors.push_back(wrapper.getArgument(0));
-      words.append({0, Parameter::kResults,
-                    int64_t(DataLayout(module).getTypeSize(results.getType())),
-                    0, 0});
+      words.append(
+          {0, Parameter::kResults,
+           results ? int64_t(DataLayout(module).getTypeSize(results.getType()))
+                   : signature.resultBytes,
+           0, 0});
     }
     for (unsigned position : signature.memrefs)
       descriptors.push_back(wrapper.getArgument(position + takesResults));
@@ -229,11 +240,13 @@ void EntryPoints::finish() {
 
     auto listType =
         LLVM::LLVMArrayType::get(b.getPointerType(), descriptors.size());
-    Value list = LLVM::PoisonOp::create(b, listType),
-          slot = b.reserveStack(listType, alignof(void *));
+    Value slot = b.reserveStack(listType, alignof(void *));
+    auto locate = [&](size_t number) {
+      return LLVM::GEPOp::create(b, b.getPointerType(), b.getPointerType(),
+                                 slot, ArrayRef<LLVM::GEPArg>{int32_t(number)});
+    };
     for (auto [number, descriptor] : llvm::enumerate(descriptors))
-      list = LLVM::InsertValueOp::create(b, list, descriptor, int64_t(number));
-    LLVM::StoreOp::create(b, list, slot);
+      LLVM::StoreOp::create(b, descriptor, locate(number));
     Value table =
         b.address(b.getI64TensorAttr(words),
                   LLVM::LLVMArrayType::get(b.getI64Type(), words.size()));
@@ -241,11 +254,11 @@ void EntryPoints::finish() {
                           {b.string(signature.name.getValue()), table, slot},
                           b.getI32Type());
     Value isRefused = isSet(b, status);
-    Value admitted = LLVM::LoadOp::create(b, listType, slot);
     for (auto [number, descriptor] : llvm::enumerate(descriptors)) {
-      Value mended = LLVM::ExtractValueOp::create(b, admitted, int64_t(number));
-      descriptor.replaceUsesWithIf(mended, [](OpOperand &use) {
-        return isa<LLVM::LoadOp>(use.getOwner());
+      Value mended =
+          LLVM::LoadOp::create(b, b.getPointerType(), locate(number));
+      descriptor.replaceUsesWithIf(mended, [&](OpOperand &use) {
+        return isa<LLVM::LoadOp>(use.getOwner()) || use.getOwner() == call;
       });
     }
     leaveIf(b, isRefused, addExit(b, wrapper));
@@ -256,6 +269,14 @@ void EntryPoints::finish() {
       auto choice = LLVM::SelectOp::create(
           b, failed, LLVM::ZeroOp::create(b, results.getType()), results);
       results.replaceAllUsesExcept(choice, choice);
+    } else if (takesResults) {
+      b.moveTo(call->getNextNode());
+      Value failed = hasFailed(b);
+      LLVM::MemsetOp::create(
+          b, wrapper.getArgument(0), b.number(0, 8),
+          LLVM::SelectOp::create(b, failed, b.number(signature.resultBytes),
+                                 b.number(0)),
+          /*isVolatile=*/false);
     }
     for (auto exit : wrapper.getOps<LLVM::ReturnOp>()) {
       b.moveTo(exit);

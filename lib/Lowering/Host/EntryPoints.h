@@ -17,6 +17,8 @@ public:
 
   /// Makes a failed `cf.assert` an error of the runtime.
   void convertAsserts();
+  /// See WideSignatures.h.
+  void narrowSignatures();
   void finish();
 
 private:
@@ -26,6 +28,8 @@ private:
     /// The parameters that are memrefs, and their words (see Signature.h).
     SmallVector<unsigned> memrefs;
     SmallVector<int64_t> words;
+    /// If it returns through a first parameter of its own, the bytes there.
+    int64_t resultBytes = 0;
   };
 
   ModuleOp module;

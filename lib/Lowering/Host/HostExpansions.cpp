@@ -1,6 +1,7 @@
 //===- HostExpansions.cpp - Host code as ops that LLVM has ----------------===//
 
 #include "HostExpansions.h"
+#include "Threads/Addresses.h"
 #include "Threads/Elements/Elements.h"
 #include "Threads/Elements/NarrowFloats.h"
 #include "Threads/Expansions.h"
@@ -103,6 +104,7 @@ LogicalResult laneflow::expandHostCode(
     }
   });
   expandComplexCasts(module);
+  expandDynamicReshapes(module);
   carryTF32AsF32(module);
 
   OpPassManager pm;

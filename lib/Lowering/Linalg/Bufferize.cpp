@@ -1,15 +1,22 @@
 //===- Bufferize.cpp - From tensors to memrefs ----------------------------===//
 
+#include "Gathers.h"
+#include "HeldResults.h"
 #include "HostOps.h"
+#include "Legalize.h"
 #include "laneflow/Lowering/Passes.h"
 
 #include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/EquivalenceClasses.h"
@@ -22,7 +29,8 @@ using namespace mlir::laneflow;
 static void decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value input = op.getInput(), output = op.getOutput();
-  auto element = cast<FloatType>(getElementTypeOrSelf(output));
+  auto own = cast<FloatType>(getElementTypeOrSelf(output));
+  FloatType element = own.getWidth() < 32 ? b.getF32Type() : own;
   AffineMap all = b.getMultiDimIdentityMap(op.getInputOperandRank());
   AffineMap row = all.dropResult(op.getDimension());
   SmallVector<OpFoldResult> sizes =
@@ -45,7 +53,14 @@ static void decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp op) {
             b, ins, out, maps, iterators,
             [&](OpBuilder &inner, Location loc, ValueRange args) {
               ImplicitLocOpBuilder scalar(loc, inner);
-              linalg::YieldOp::create(scalar, body(scalar, args));
+              auto convert = [&](Value value, Type type) {
+                return convertScalarToDtype(scalar, loc, value, type,
+                                            /*isUnsignedCast=*/false);
+              };
+              SmallVector<Value> wide(args);
+              wide[0] = convert(args[0], element);
+              linalg::YieldOp::create(
+                  scalar, convert(body(scalar, wide), args.back().getType()));
             });
       };
   auto makeRows = [&](const APFloat &first) -> Value {
@@ -80,15 +95,17 @@ static void decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp op) {
   rewriter.eraseOp(op);
 }
 
-static void buildBufferization(OpPassManager &pm, bool freeBuffers) {
+static void buildBufferization(OpPassManager &pm) {
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
   options.allowReturnAllocsFromLoops = true;
   options.functionBoundaryTypeConversion =
       bufferization::LayoutMapOption::IdentityLayoutMap;
-  pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createConvertTensorToLinalgPass());
   pm.addPass(bufferization::createOneShotBufferizePass(options));
+}
+
+static void buildDeallocation(OpPassManager &pm, bool freeBuffers) {
   if (freeBuffers)
     bufferization::buildBufferDeallocationPipeline(pm, {});
   pm.addPass(createConvertBufferizationToMemRefPass());
@@ -97,9 +114,11 @@ static void buildBufferization(OpPassManager &pm, bool freeBuffers) {
 
 void laneflow::addBufferizationDialects(DialectRegistry &registry) {
   OpPassManager pm(ModuleOp::getOperationName());
-  buildBufferization(pm, /*freeBuffers=*/true);
+  buildBufferization(pm);
+  buildDeallocation(pm, /*freeBuffers=*/true);
   pm.getDependentDialects(registry);
-  registry.insert<linalg::LinalgDialect, math::MathDialect>();
+  registry.insert<complex::ComplexDialect, linalg::LinalgDialect,
+                  math::MathDialect, scf::SCFDialect, ub::UBDialect>();
 }
 
 static bool hasTensors(func::FuncOp function) {
@@ -165,34 +184,107 @@ bufferizeTensors(ModuleOp module,
   std::list<HiddenBody> hidden;
   for (func::FuncOp function : findApartFromTensors(module))
     hidden.emplace_back(function);
-  OpPassManager pm(ModuleOp::getOperationName());
-  buildBufferization(pm, findOnHost<memref::DeallocOp>(module).empty());
-  return runPasses(pm);
+  std::list<HeldResults> held;
+  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (HeldResults::suits(function) && function.symbolKnownUseEmpty(module))
+      held.emplace_back(function);
+  OpPassManager first(ModuleOp::getOperationName()), second = first;
+  buildBufferization(first);
+  buildDeallocation(second, findOnHost<memref::DeallocOp>(module).empty());
+  if (failed(runPasses(first)))
+    return failure();
+  for (HeldResults &each : held)
+    each.releaseShared();
+  return runPasses(second);
+}
+
+/// A tensor is a value, so the caller's array must not change.
+static void protectParameters(func::FuncOp function) {
+  Builder b(function);
+  NamedAttribute promise =
+      function.isExternal()
+          ? b.getNamedAttr("bufferization.access", b.getStringAttr("read"))
+          : b.getNamedAttr("bufferization.writable", b.getBoolAttr(false));
+  SmallVector<DictionaryAttr> all;
+  function.getAllArgAttrs(all);
+  // Upstream takes the marks off one by one, each in time for all of them.
+  auto onlyReads = [](Operation *user) {
+    auto access = dyn_cast<bufferization::ToBufferOp>(user);
+    return access && access.getReadOnly();
+  };
+  for (auto [number, attributes, type] :
+       llvm::enumerate(all, function.getArgumentTypes())) {
+    NamedAttrList list(attributes);
+    if (isa<TensorType>(type) && !list.get(promise.getName()) &&
+        (function.isExternal() ||
+         !llvm::all_of(function.getArgument(number).getUsers(), onlyReads)))
+      list.push_back(promise);
+    attributes = list.getDictionary(b.getContext());
+  }
+  function.setAllArgAttrs(all);
+}
+
+/// What to write in the place of an op that cannot be bufferized; empty if it
+/// can.
+static StringRef findRemedy(Operation *op) {
+  auto types = llvm::to_vector(op->getResultTypes());
+  llvm::append_range(types, op->getOperandTypes());
+  if (llvm::none_of(types, llvm::IsaPred<TensorType>))
+    return {};
+  if (llvm::any_of(types, [](Type type) {
+        auto ranked = dyn_cast<RankedTensorType>(type);
+        return ranked && ranked.getEncoding();
+      }))
+    return "give it dense tensors, with no encoding";
+  if (llvm::any_of(types, llvm::IsaPred<UnrankedTensorType>) &&
+      !isa<CallOpInterface, func::ReturnOp, tensor::CastOp, tensor::DimOp,
+           tensor::RankOp, bufferization::ToBufferOp,
+           bufferization::ToTensorOp>(op))
+    return "give it ranked tensors, through tensor.cast";
+  if (isa<bufferization::BufferizableOpInterface>(op))
+    return {};
+  if (op->getName().getDialectNamespace() == "affine")
+    return "turn it into scf, with --lower-affine of mlir-opt";
+  return isa<linalg::WinogradFilterTransformOp,
+             linalg::WinogradInputTransformOp,
+             linalg::WinogradOutputTransformOp>(op)
+             ? "write the convolution that it came from"
+             : "write it with ops of the linalg and tensor dialects";
+}
+
+/// Upstream would say only that some op was not bufferized.
+static LogicalResult checkBufferizable(ModuleOp module) {
+  for (Operation *op : findOnHost<Operation *>(module))
+    if (StringRef remedy = findRemedy(op); !remedy.empty())
+      return emitError(op->getLoc()) << "this '" << op->getName()
+                                     << "' has no form on buffers; " << remedy;
+  return success();
 }
 
 LogicalResult
 laneflow::bufferize(ModuleOp module,
                     function_ref<LogicalResult(OpPassManager &)> runPasses) {
+  if (failed(checkSoftmaxes(module)))
+    return failure();
   bool isNeeded = false;
   for (Operation *op : findOnHost<Operation *>(module)) {
-    isNeeded |= takesTensors(op);
-    // A tensor is a value, so the caller's array must not change.
-    if (auto function = dyn_cast<FunctionOpInterface>(op);
-        function && function.isPublic())
-      for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
-        if (isa<RankedTensorType>(type) &&
-            !function.getArgAttr(number, "bufferization.writable"))
-          function.setArgAttr(number, "bufferization.writable",
-                              BoolAttr::get(op->getContext(), false));
+    auto host = dyn_cast<func::FuncOp>(op);
+    isNeeded |= takesTensors(op) || (host && hasTensors(host));
+    if (host && (host.isPublic() || host.isExternal()))
+      protectParameters(host);
   }
-  // If these fail, bufferization names the op.
+  if (isNeeded) {
+    legalizeTensors(module);
+    guardGathers(module);
+  }
   IRRewriter rewriter(module.getContext());
   for (auto pack : findOnHost<linalg::PackOp>(module))
     (void)linalg::lowerPack(rewriter, pack);
   for (auto unpack : findOnHost<linalg::UnPackOp>(module))
     (void)linalg::lowerUnPack(rewriter, unpack);
 
-  if (isNeeded && failed(bufferizeTensors(module, runPasses)))
+  if (isNeeded && (failed(checkBufferizable(module)) ||
+                   failed(bufferizeTensors(module, runPasses))))
     return failure();
   for (auto softmax : findOnHost<linalg::SoftmaxOp>(module))
     decomposeSoftmax(rewriter, softmax);

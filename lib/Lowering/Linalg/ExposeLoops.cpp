@@ -68,6 +68,42 @@ static void promoteAccumulators(RewriterBase &rewriter, scf::ForOp loop,
   }
 }
 
+/// The loop's `number`th value, if all that it does is to add terms to it.
+static bool isSum(scf::ForOp loop, unsigned number) {
+  Value before = loop.getRegionIterArg(number),
+        after = loop.getYieldedValues()[number];
+  Operation *step = after.getDefiningOp();
+  if (!before.hasOneUse() || !after.hasOneUse() || *before.user_begin() != step)
+    return false;
+  auto inner = dyn_cast<scf::ForOp>(step);
+  return inner ? inner.getTiedLoopResult(&*before.use_begin()) == after &&
+                     isSum(inner, cast<OpResult>(after).getResultNumber())
+               : isa<arith::AddFOp>(step);
+}
+
+/// Makes a narrow sum in f32, and rounds it once.
+static void widenSum(scf::ForOp loop, unsigned number) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Type wide = b.getF32Type(), narrow = loop.getResult(number).getType();
+  OpOperand &init = loop.getInitsMutable()[number];
+  init.set(b.createOrFold<arith::ExtFOp>(wide, init.get()));
+  Value result = loop.getResult(number), sum = result;
+  for (; (loop = sum.getDefiningOp<scf::ForOp>());
+       sum = loop.getYieldedValues()[number]) {
+    number = cast<OpResult>(sum).getResultNumber();
+    sum.setType(wide);
+    loop.getRegionIterArg(number).setType(wide);
+  }
+  sum.setType(wide);
+  b.setInsertionPoint(sum.getDefiningOp());
+  for (OpOperand &term : sum.getDefiningOp()->getOpOperands())
+    if (term.get().getType() != wide)
+      term.set(arith::ExtFOp::create(b, wide, term.get()));
+  b.setInsertionPointAfterValue(result);
+  auto rounded = arith::TruncFOp::create(b, narrow, result);
+  result.replaceAllUsesExcept(rounded, rounded);
+}
+
 static LogicalResult convertToLoops(RewriterBase &rewriter,
                                     linalg::LinalgOp op) {
   rewriter.setInsertionPoint(op);
@@ -109,14 +145,34 @@ static LogicalResult convertToLoops(RewriterBase &rewriter,
     for (BlockArgument variable : loop->getRegion(0).getArguments())
       nameForFindings(variable, "d" + Twine(unnamed.consume_front()));
 
+  // An output's load and store must have the same indices, from outside.
+  DenseMap<AffineExpr, Value> numbers;
+  rewriter.setInsertionPoint(root);
   root->walk([&](affine::AffineApplyOp apply) {
-    if (auto dim = dyn_cast<AffineDimExpr>(apply.getMap().getResult(0)))
+    AffineExpr index = apply.getMap().getResult(0);
+    if (auto dim = dyn_cast<AffineDimExpr>(index)) {
       rewriter.replaceOp(apply, apply.getOperand(dim.getPosition()));
+    } else if (auto number = dyn_cast<AffineConstantExpr>(index)) {
+      if (!numbers.contains(index))
+        numbers[index] = arith::ConstantIndexOp::create(
+            rewriter, apply.getLoc(), number.getValue());
+      rewriter.replaceOp(apply, numbers[index]);
+    }
   });
-  Operation *before = root->getPrevNode();
+  // The constants of the loops' bounds come before them.
+  Operation *before = root->getPrevNode(), *after = root->getNextNode();
   root->walk([&](scf::ForOp loop) {
     promoteAccumulators(rewriter, loop, /*isLinalg=*/true);
   });
+  for (Operation *each = before->getNextNode(); each != after;
+       each = each->getNextNode())
+    each->walk<WalkOrder::PreOrder>([](scf::ForOp loop) {
+      for (OpResult result : loop.getResults())
+        if (isa<FloatType>(result.getType()) &&
+            result.getType().getIntOrFloatBitWidth() < 32 &&
+            isSum(loop, result.getResultNumber()))
+          widenSum(loop, result.getResultNumber());
+    });
   if (!onlyReduces)
     return success();
 

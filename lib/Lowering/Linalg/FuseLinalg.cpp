@@ -1,7 +1,9 @@
 //===- FuseLinalg.cpp - Linalg as tile kernels ----------------------------===//
 
+#include "Host/StatusWord.h"
 #include "HostOps.h"
 #include "KernelSet.h"
+#include "Legalize.h"
 #include "Marks.h"
 #include "Normalize.h"
 #include "Reasons.h"
@@ -13,7 +15,6 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -161,13 +162,7 @@ void Fuser::emit(Group &group) {
     if (tensor)
       return buffers.contains(tensor) ? buffers[tensor]
                                       : buffers[tensor] = getBuffer(tensor);
-    if (!status) {
-      status =
-          memref::AllocOp::create(host, MemRefType::get({}, host.getI32Type()));
-      memref::StoreOp::create(host, host.integer(INT32_MAX, 32), status)
-          ->setAttr(kStatusName, host.getUnitAttr());
-    }
-    return status;
+    return status ? status : status = createStatusWord(host);
   });
 
   auto ops = llvm::to_vector(llvm::reverse(group.ops));
@@ -205,15 +200,8 @@ void Fuser::emit(Group &group) {
   if (options.findings)
     explainSavings(options.findings->entries.back(), ops);
 
-  if (!status)
-    return;
-  auto first = memref::LoadOp::create(host, status);
-  first->setAttr(kStatusName, host.getUnitAttr());
-  for (auto [number, check] : llvm::enumerate(translation.asserts)) {
-    Value holds = arith::CmpIOp::create(host, arith::CmpIPredicate::ne, first,
-                                        host.integer(int64_t(number) + 1, 32));
-    host.clone(*check)->setOperand(0, holds);
-  }
+  if (status)
+    checkStatusWord(host, status, translation.asserts);
 }
 
 /// A result that only kernels read never becomes a tensor again.
@@ -325,6 +313,8 @@ void FuseLinalgPass::runOnOperation() {
     emitError(module.getLoc(), why);
     return signalPassFailure();
   }
+  if (failed(checkSoftmaxes(module)))
+    return signalPassFailure();
   auto findFunctions = [&](function_ref<bool(Operation *)> matches) {
     return llvm::filter_to_vector(
         module.getOps<func::FuncOp>(), [&](func::FuncOp each) {
@@ -336,10 +326,12 @@ void FuseLinalgPass::runOnOperation() {
     inlineHelpers(module);
     OpPassManager pm(ModuleOp::getOperationName());
     pm.addPass(createSymbolDCEPass());
-    pm.addNestedPass<func::FuncOp>(createConvertElementwiseToLinalgPass());
-    pm.addNestedPass<func::FuncOp>(createCanonicalizerPass());
     if (failed(runPasses(pm)))
       return signalPassFailure();
+    legalizeTensors(module);
+    canonicalizeTensors(module);
+    // Folded casts may have shown more tensors to be empty.
+    legalizeTensors(module);
   }
   SmallVector<func::FuncOp> onTensors = findFunctions(takesTensors),
                             functions = findFunctions([](Operation *op) {

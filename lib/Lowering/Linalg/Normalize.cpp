@@ -89,9 +89,12 @@ void fusion::assertEqualSizes(linalg::LinalgOp op) {
             b,
             arith::CmpIOp::create(b, arith::CmpIPredicate::eq, wanted, given),
             ("dimension " + Twine(dim) + " of operand " +
-             Twine(operand.getOperandNumber()) + " of '" +
-             op->getName().getStringRef() +
-             "' does not match the other operands")
+             Twine(operand.getOperandNumber()) +
+             // A generic may stand for any op of the source.
+             (isa<linalg::GenericOp>(*op)
+                  ? ""
+                  : (" of '" + op->getName().getStringRef() + "'").str()) +
+             " does not match the other operands")
                 .str());
     }
   }

@@ -151,7 +151,8 @@ struct Factoring {
 
   Formula &f;
   AxisSet reduced;
-  const Term *maximum = nullptr;
+  /// The maximum, and what the source subtracts, which may have a floor.
+  const Term *maximum = nullptr, *shift = nullptr;
   SmallVector<std::pair<OperationName, const Term *>> shared;
 };
 } // namespace
@@ -161,6 +162,8 @@ static const Term *skipFloor(const Term *term) {
   while (term->is<arith::MaximumFOp, arith::MaxNumFOp>()) {
     auto isFloor = [&](const Term *operand) {
       auto real = dyn_cast_if_present<FloatAttr>(operand->attribute);
+      if (real && real.getValue().isNaN())
+        return term->is<arith::MaxNumFOp>();
       return real && real.getValue().isNegative() &&
              (real.getValue().isInfinity() || real.getValue().isLargest());
     };
@@ -177,7 +180,7 @@ const Term *Factoring::strip(const Term *term) {
   if (term->is<math::ExpOp>() && term->operands[0]->is<arith::SubFOp>()) {
     Term difference = *term->operands[0];
     const Term *x = difference.operands[0];
-    maximum = skipFloor(difference.operands[1]);
+    maximum = skipFloor(shift = difference.operands[1]);
     if (maximum->kind != Term::Reduce || maximum->reduced != reduced ||
         maximum->operands[0] != x || waits(x) ||
         !llvm::is_contained({CombiningKind::MAXIMUMF, CombiningKind::MAXNUMF},
@@ -188,7 +191,10 @@ const Term *Factoring::strip(const Term *term) {
     fresh.operands[0] = f.get(difference);
     return f.get(fresh);
   }
-  if (!term->is<arith::ExtFOp, arith::TruncFOp, arith::MulFOp, arith::DivFOp>())
+  if (!term->is<arith::ExtFOp, arith::TruncFOp, arith::MulFOp,
+                arith::DivFOp>() ||
+      // With fewer bits, it matters at which scale a term is rounded.
+      term->type.getIntOrFloatBitWidth() < 16)
     return nullptr;
   unsigned own =
       term->is<arith::MulFOp>() &&
@@ -224,9 +230,19 @@ Terms fusion::useRunningMaxima(Formula &f, ArrayRef<const Term *> effects,
     fresh.operands[waiting[0]] = stripped;
     fresh.maximum = factoring.maximum;
     const Term *sum = f.get(fresh);
+    // The source subtracts -inf from itself in a row that has nothing else.
+    const Term *difference =
+        f.apply<arith::SubFOp>({factoring.shift, factoring.shift});
+    sum = f.apply<arith::AddFOp>({sum, f.resize(difference, sum->type)});
     for (auto [name, factor] : factoring.shared)
       sum = f.apply(name, sum->type, {sum, f.resize(factor, sum->type)});
-    return sum;
+    // A sum of no terms is zero, whatever their factors would be.
+    const Term *hasTerms = nullptr;
+    for (unsigned axis : getMembers(fresh.reduced))
+      if (Index extent = f.axes.getExtent(axis); !extent.getConstant())
+        hasTerms =
+            f.both(hasTerms, f.below(f.number(f.b.getIndexType(), 0), extent));
+    return f.select(hasTerms, sum, f.number(sum->type, 0));
   });
 }
 

@@ -47,7 +47,7 @@ private:
   }
   int64_t getCover(unsigned axis) const;
   int64_t countPoints(AxisSet set) const;
-  int64_t getFootprint() const;
+  int64_t getFootprint(AxisSet within = AxisSet().set()) const;
   void orderAxes();
   void findSingles();
 
@@ -171,11 +171,11 @@ int64_t Scheduler::countPoints(AxisSet set) const {
   return points;
 }
 
-/// The elements of the largest tile.
-int64_t Scheduler::getFootprint() const {
+/// The elements of the largest tile, along these axes.
+int64_t Scheduler::getFootprint(AxisSet within) const {
   int64_t most = 1;
   for (const Term *term : terms)
-    most = std::max(most, countPoints(term->axes | term->reduced));
+    most = std::max(most, countPoints(within & (term->axes | term->reduced)));
   return most;
 }
 
@@ -274,7 +274,7 @@ void Scheduler::tileStream(unsigned choice) {
   grow(inner, target);
   // A warp reduces a row of its own without a barrier.
   int64_t row = isCovered && inner[result.order.empty() ? 0 : result.order[0]]
-                    ? countPoints(inner)
+                    ? getFootprint(inner)
                     : 0;
   bool hasOwnRows = row != 0 && row * widest <= chip.warpSize * kBytesHeld;
   int64_t rows = kThreads / chip.warpSize;

@@ -5,6 +5,7 @@
 #include "Tiles/Masks.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -53,6 +54,8 @@ private:
   Sizes &sizes;
   function_ref<Value(Value)> getBuffer;
   DenseMap<Value, SmallVector<std::pair<Element, const Term *>, 1>> known;
+  /// For a sum of f16, the f32 that it is rounded from.
+  DenseMap<const Term *, const Term *> unrounded;
 };
 } // namespace
 
@@ -143,10 +146,27 @@ const Term *Translator::evaluate(Instance &instance, Value value) {
         (operands[1]->kind != Term::Constant || !isSpeculatable(scalar)))
       operands.back() = f.select(isReal(instance), operands.back(),
                                  f.number(operands.back()->type, 1));
-    return instance.values[value] =
-               f.apply(scalar->getName(), value.getType(), operands,
-                       cast_if_present<DictionaryAttr>(
-                           scalar->getPropertiesAsAttribute()));
+    auto apply = [&](Type type) {
+      return f.apply(
+          scalar->getName(), type, operands,
+          cast_if_present<DictionaryAttr>(scalar->getPropertiesAsAttribute()));
+    };
+    const Term *result = apply(value.getType());
+    // All but an addition may bring a sum back that has outgrown its type.
+    if (isa<AddFOp, DivFOp, MulFOp, math::LogOp, math::RsqrtOp, math::SqrtOp>(
+            scalar) &&
+        llvm::any_of(operands, [&](const Term *each) {
+          return unrounded.contains(each);
+        })) {
+      Type wide = f.b.getF32Type();
+      for (const Term *&operand : operands)
+        operand = unrounded.lookup_or(operand, f.resize(operand, wide));
+      if (isa<AddFOp>(scalar))
+        unrounded[result] = apply(wide);
+      else
+        result = f.resize(apply(wide), value.getType());
+    }
+    return instance.values[value] = result;
   }
 
   // The checks come too late to keep an index in range.
@@ -165,6 +185,8 @@ const Term *Translator::evaluate(Instance &instance, Value value) {
 
 /// Null if the factors make no product of matrices.
 const Term *Translator::contract(const Term *product, AxisSet reduced) {
+  if (!product->is<arith::MulFOp, arith::MulIOp, arith::AndIOp>())
+    return nullptr;
   const Term *lhs = product->operands[0], *rhs = product->operands[1];
   if ((lhs->axes & ~rhs->axes & ~reduced).none() ||
       (rhs->axes & ~lhs->axes & ~reduced).none() ||
@@ -205,6 +227,8 @@ const Term *Translator::reduce(Combiners::Plain plain, bool isProduct,
   if (!isNeutral)
     all = f.apply(getYielded(instance.op, result).getDefiningOp()->getName(),
                   all->type, {all, f.resize(first, all->type)});
+  if (isSum && type.isF16())
+    unrounded[f.resize(all, type)] = all;
   return f.resize(all, type);
 }
 

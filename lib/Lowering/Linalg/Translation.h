@@ -6,13 +6,15 @@
 #include "Formula.h"
 #include "Groups.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+
 namespace mlir::laneflow::fusion {
 
 struct Translation {
   /// A store for each output of the group, and a check for each assert.
   Terms effects;
   /// The asserts. The check of the first lowers the status word to 1.
-  SmallVector<Operation *> asserts;
+  SmallVector<cf::AssertOp> asserts;
 };
 
 /// `getBuffer` gives the memref of a tensor that is read from memory or written

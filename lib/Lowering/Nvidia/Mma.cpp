@@ -1,6 +1,7 @@
 //===- Mma.cpp - Matrix products as mma.sync instructions -----------------===//
 
 #include "NvidiaDistribution.h"
+#include "Ptx.h"
 #include "Threads/Elements/FloatCodes.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -55,13 +56,8 @@ static NVVM::MMATypes getMmaType(Type type) {
 /// PTX ISA: floats of 8 bits in "mma", and integers of both signs in
 /// "wgmma.mma_async", came with version 8.4.
 void NvidiaDistribution::requirePtx84() {
-  auto module = graph.getUnits().front()->getParentOfType<gpu::GPUModuleOp>();
-  auto old = cast<NVVM::NVVMTargetAttr>(module.getTargetsAttr()[0]);
-  module.setTargetsAttr(ArrayAttr::get(
-      module.getContext(),
-      NVVM::NVVMTargetAttr::get(module.getContext(), old.getO(),
-                                old.getTriple(), old.getChip(), "+ptx84",
-                                old.getFlags(), old.getLink())));
+  requirePtx(graph.getUnits().front()->getParentOfType<gpu::GPUModuleOp>(),
+             "+ptx84");
 }
 
 static Value emitMma(IndexBuilder &b, std::array<Type, 2> types, ValueRange lhs,

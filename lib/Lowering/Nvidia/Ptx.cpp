@@ -103,3 +103,14 @@ laneflow::emitPtx(gpu::GPUModuleOp module, NVVM::NVVMTargetAttr target,
   Serializer::init();
   return Serializer(*module, target, options).run();
 }
+
+void laneflow::requirePtx(gpu::GPUModuleOp module, StringRef version) {
+  ArrayAttr targets = module.getTargetsAttr();
+  auto old = targets ? dyn_cast<NVVM::NVVMTargetAttr>(targets[0]) : nullptr;
+  if (!old || old.getFeatures().compare_numeric(version) >= 0)
+    return;
+  Builder b(module);
+  module.setTargetsAttr(b.getArrayAttr(NVVM::NVVMTargetAttr::get(
+      b.getContext(), old.getO(), old.getTriple(), old.getChip(), version,
+      old.getFlags(), old.getLink())));
+}

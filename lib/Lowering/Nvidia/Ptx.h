@@ -14,6 +14,9 @@ std::optional<SmallVector<char, 0>> emitPtx(gpu::GPUModuleOp module,
                                             NVVM::NVVMTargetAttr target,
                                             const gpu::TargetOptions &options);
 
+/// Raises the module's version of PTX to a feature such as "+ptx84".
+void requirePtx(gpu::GPUModuleOp module, StringRef version);
+
 } // namespace mlir::laneflow
 
 #endif // LANEFLOW_LIB_LOWERING_NVIDIA_PTX_H

@@ -5,6 +5,8 @@
 #include "Tiles/Pool.h"
 #include "laneflow/SharedLayout/Swizzle.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
@@ -52,6 +54,42 @@ SmallVector<int64_t, 4> TensorTile::getMapOrder() const {
   return dims;
 }
 
+/// Whether an index is known not to be negative, if its arithmetic does not
+/// overflow.
+static bool isNatural(Value index, int depth = 16) {
+  using namespace arith;
+  if (std::optional<int64_t> number = getConstantIntValue(index))
+    return *number >= 0;
+  auto holds = [&](Value operand) {
+    return depth > 0 && isNatural(operand, depth - 1);
+  };
+  if (scf::ForOp loop = scf::getForInductionVarOwner(index))
+    return holds(loop.getLowerBound());
+  Operation *op = index.getDefiningOp();
+  if (!op)
+    return false;
+  if (auto apply = dyn_cast<affine::AffineApplyOp>(op)) {
+    auto subtracts = [](AffineExpr part) {
+      auto number = dyn_cast<AffineConstantExpr>(part);
+      return WalkResult(failure(number && number.getValue() < 0));
+    };
+    return !apply.getMap().getResult(0).walk(subtracts).wasInterrupted() &&
+           llvm::all_of(op->getOperands(), holds);
+  }
+  if (isa<AddIOp, CeilDivSIOp, DivSIOp, FloorDivSIOp, IndexCastOp, MinSIOp,
+          MulIOp, ShLIOp, affine::AffineDelinearizeIndexOp,
+          affine::AffineLinearizeIndexOp>(op))
+    return llvm::all_of(op->getOperands(), holds);
+  if (isa<AndIOp, MaxSIOp, MinUIOp>(op))
+    return llvm::any_of(op->getOperands(), holds);
+  if (isa<CeilDivUIOp, DivUIOp, RemSIOp, ShRSIOp, ShRUIOp>(op))
+    return holds(op->getOperand(0));
+  if (auto select = dyn_cast<SelectOp>(op))
+    return holds(select.getTrueValue()) && holds(select.getFalseValue());
+  return isa<ExtUIOp, IndexCastUIOp, RemUIOp, gpu::BlockIdOp, gpu::ClusterIdOp,
+             gpu::GridDimOp, memref::DimOp>(op);
+}
+
 std::string TensorTile::findObstacle(Divisibility &divisibility) const {
   constexpr int64_t kMaxBoxes = 64;
   VectorTransferOpInterface op = transfer.op;
@@ -94,6 +132,10 @@ std::string TensorTile::findObstacle(Divisibility &divisibility) const {
     if (!llvm::all_of(window.offsets[source], isZeroInteger) ||
         getConstantIntValue(window.sizes[source]) != size)
       return "it may pass the end of a subview";
+    // CUDA C++ Programming Guide, "Using TMA to transfer multi-dimensional
+    // arrays": the corner of a store may have no negative index.
+    if (transfer.writes && !isNatural(op.getIndices()[transfer.sources[dim]]))
+      return "it may start before its memref";
     // TMA clips a store only at whole pieces of 16 bytes.
     if (transfer.writes && dim == order.back() &&
         (ShapedType::isDynamic(size) ||

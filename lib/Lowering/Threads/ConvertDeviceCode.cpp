@@ -1,5 +1,6 @@
 //===- ConvertDeviceCode.cpp - Per-thread code to the LLVM dialect --------===//
 
+#include "Addresses.h"
 #include "Branches.h"
 #include "Converted.h"
 #include "DeviceMemory.h"
@@ -13,6 +14,7 @@
 #include "SharedSize.h"
 #include "Stages.h"
 #include "Threads.h"
+#include "Xe/Asserts.h"
 #include "Xe/OpenCLBuiltins.h"
 #include "laneflow/Lowering/Passes.h"
 
@@ -164,6 +166,7 @@ struct ConvertDeviceCodePass
       expandSubgroupIds(module, chip);
     expandCopies(module);
     expandComplexCasts(module);
+    expandDynamicReshapes(module);
     foldOnce(module);
     if (failed(checkInstructions(module, chip)) ||
         failed(runStage(getSimplification())) ||
@@ -184,6 +187,7 @@ struct ConvertDeviceCodePass
     if (!chip.isIntel())
       callIntrinsics(module);
     if (chip.isIntel()) {
+      markAsserts(module);
       callOpenCLBuiltins(module);
       carryBF16AsI16(module);
       for (auto function : module.getOps<FunctionOpInterface>())
@@ -192,9 +196,13 @@ struct ConvertDeviceCodePass
                             Builder(module).getI32IntegerAttr(chip.warpSize));
     }
     lowerBranches(module);
+    bool stepsBackward = mayStepBackward(module);
     if (failed(runStage(getConversion(chip.vendor))))
       return failure();
+    if (stepsBackward)
+      allowBackwardSteps(module);
     if (chip.isIntel()) {
+      stopAfterFailedAsserts(module);
       numberPrivatePointers(module);
       mendXeVMCalls(module);
     }

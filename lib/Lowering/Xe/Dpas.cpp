@@ -53,10 +53,26 @@ static void widen(IndexBuilder &b, Product &product) {
   product.types.fill(b.getF16Type());
 }
 
+/// dpas ignores the low 13 bits of an f32. This rounds as NVIDIA's `cvt.rna`
+/// does, and keeps a NaN whose payload lies in those bits.
+static Value roundToTF32(IndexBuilder &b, Value real) {
+  constexpr int64_t kHalf = 1 << 12, kQuiet = 1 << 22;
+  Value bits = arith::BitcastOp::create(b, b.getI32Type(), real);
+  bits =
+      b.select(arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, real, real),
+               b.integer(0x7f800000 | kQuiet, 32),
+               arith::AddIOp::create(b, bits, b.integer(kHalf, 32)));
+  return arith::BitcastOp::create(b, real.getType(), bits);
+}
+
 /// An instruction takes a rectangle of each matrix, in row-major order.
 LogicalResult XeDistribution::multiply(Product &product) {
   if (product.types[0].isFloat(8))
     widen(b, product);
+  if (product.types[0].isTF32() && !product.isLoaded)
+    for (Value &factor :
+         llvm::concat<Value>(product.a.values, product.b.values))
+      factor = roundToTF32(b, factor);
   Matrix &sums = product.sums;
   Type input = product.a.values.front().getType(),
        output = sums.values.front().getType();

@@ -4,7 +4,6 @@
 #include "Threads/Elements/Elementwise.h"
 #include "Threads/Threads.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -69,10 +68,6 @@ void laneflow::callOpenCLBuiltins(gpu::GPUModuleOp module) {
       replaceMath(b, symbols, op, op->getName().stripDialect());
     else if (isa<arith::RemFOp>(op))
       replaceMath(b, symbols, op, "fmod");
-    else if (isa<cf::AssertOp>(op))
-      emitWarning(op->getLoc())
-          << "cf.assert is dropped, as an OpenCL kernel cannot stop; store the "
-             "condition and test it on the host";
     else
       return;
     op->erase();

@@ -123,6 +123,16 @@ Result cuModuleLoadData(Module **result, const char *image) {
   return module.empty() ? kInvalidPtx : kSuccess;
 }
 
+/// Fills the error log, which is option 5 and has the size of option 6.
+Result cuModuleLoadDataEx(Module **result, const char *image, unsigned count,
+                          const int *options, void **values) {
+  Result status = cuModuleLoadData(result, image);
+  if (status == kInvalidPtx && count == 2 && options[0] == 5 && options[1] == 6)
+    std::snprintf(static_cast<char *>(values[0]), size_t(values[1]),
+                  "ptxas: parsing error");
+  return status;
+}
+
 Result cuModuleUnload(Module *module) {
   MOCK_BEGIN(__func__);
   module->clear();
