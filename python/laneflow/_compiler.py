@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _cache
 from ._driver import Option, Source, read, run, spell, write_arguments
-from ._modules import Module, load
+from ._modules import Module
 from ._native import Error
 
 
@@ -27,7 +27,7 @@ def compile(source: Source, target: str | None = None, *, device: str | None = N
             raise Error("only tuning uses examples; pass tune=True, or leave them out")
         parts = [given.contents, *(os.fsencode(each.replace(folder, "")) for each in [given.name, *flags, *arguments]),
                  *(each.read_bytes() for each in sorted(Path(folder).iterdir()))]
-        return load(_cache.fetch(parts, lambda path: run("compile", given, [*flags, *arguments, f"-o={path}"])))
+        return _cache.fetch(parts, lambda path: run("compile", given, [*flags, *arguments, f"-o={path}"]))
 
 
 def plans(source: Source, target: str | None = None, **options: Option) -> list[dict[str, Any]]:

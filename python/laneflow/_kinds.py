@@ -19,6 +19,14 @@ def wrap_for_jax(result: Array, like: Any) -> Any:
     return wrapped
 
 
+def note_use_for_cupy(array: Any, handle: int) -> None:
+    """Its pool reuses memory in the order of its stream."""
+    cuda = sys.modules["cupy"].cuda
+    with array.device:
+        if cuda.get_current_stream().ptr != handle:
+            cuda.get_current_stream().wait_event(cuda.ExternalStream(handle).record())
+
+
 @dataclass
 class Kind:
     # Makes one of a result, given an argument.
@@ -31,6 +39,17 @@ class Kind:
     laziness_tests: tuple[Callable[[Any], bool], ...] = ()
     # Tells the library that an array is about to be written.
     note_write: Callable[[Any], None] | None = None
+    # Keeps an array's memory from being reused until the work that is now on the stream with this handle is done.
+    note_use: Callable[[Any, int], None] | None = None
+    # For a library that must own the memory of results. The first gives so many bytes beside an array, and their
+    # address. The second makes an array on them, of a dtype, an offset, sizes and strides. The third makes the
+    # library's stream wait for the one with this handle.
+    allocate: Callable[[int, Any], tuple[Any, int]] | None = None
+    view: Callable[[Any, str, int, list[int], list[int]], Any] | None = None
+    await_results: Callable[[Any, int], None] | None = None
+    # For a library whose arrays have `requires_grad`. Given a function's name, the arguments that have it set, and all
+    # that the call wrote, it makes a backward pass through the call raise.
+    guard_gradient: Callable[[str, list[Any], list[Any]], None] | None = None
     is_immutable: bool = False
     # Whether the library may reuse an array's memory at once, on a stream that it does not name.
     must_wait: bool = False
@@ -46,17 +65,19 @@ def find(array_type: type) -> Kind:
     if not hasattr(array_type, "__dlpack__"):
         raise TypeError(f"a {array_type.__name__} is no array; pass one that has __dlpack__")
     if "torch" in libraries:
+        from . import _torch
         torch = sys.modules["torch"]
         # Since version 2.10, DLPack's table of functions gives the stream.
         return Kind(lambda result, _: torch.from_dlpack(result),
                     lambda array: array.detach().resolve_neg().resolve_conj().contiguous(),
                     None if hasattr(array_type, "__dlpack_c_exchange_api__")
                     else lambda array: torch.cuda.current_stream(array.device) if array.is_cuda else 0,
-                    (torch.Tensor.is_neg, torch.Tensor.is_conj), torch.autograd.graph.increment_version)
+                    (torch.Tensor.is_neg, torch.Tensor.is_conj), torch.autograd.graph.increment_version,
+                    _torch.note_use, _torch.allocate, _torch.view, _torch.await_results, _torch.guard_gradient)
     if "cupy" in libraries:
         cupy = sys.modules["cupy"]
         return Kind(lambda result, _: cupy.from_dlpack(result), cupy.ascontiguousarray,
-                    lambda array: cupy.cuda.get_current_stream(array.device.id))
+                    lambda array: cupy.cuda.get_current_stream(array.device.id), note_use=note_use_for_cupy)
     if not libraries.isdisjoint({"jax", "jaxlib"}):
         return Kind(wrap_for_jax, is_immutable=True, must_wait=True)
     return Kind()

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import mmap
 import os
 import struct
 from pathlib import Path
@@ -44,9 +43,9 @@ def bind(library: Library, number: int, function: dict[str, Any], device: str) -
 class Module:
     """A compiled library. Its attributes are its functions."""
 
-    __slots__ = ("__dict__", "__weakref__", "_library", "_bytes", "_place")
+    __slots__ = ("__dict__", "__weakref__", "_library", "_place")
 
-    def __init__(self, library: Library, path: Path) -> None:
+    def __init__(self, library: Library) -> None:
         interface = json.loads(library.interface)
         if interface["version"] != 1:
             raise Error("a later release of Laneflow made it; install that")
@@ -55,9 +54,6 @@ class Module:
                 ctypes.CDLL(str(HOME / "lib/libLaneflowSimulator.so"))
             except OSError as error:
                 raise Error(f"it is for the simulator, which does not start ({error}); {MLIR_REMEDY}") from None
-        # Mapped, so that it can be saved after its file is gone.
-        with path.open("rb") as file:
-            self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._library, self._place = library, f"{interface['target']} on {interface['device']}"
         for number, function in enumerate(interface["functions"]):
             self.__dict__[function["name"]] = bind(library, number, function, interface["device"])
@@ -95,7 +91,7 @@ def load(path: str | os.PathLike[str]) -> Module:
     whole = Path(path).absolute()
     try:
         check_whole(whole)
-        return Module(Library(spell_apart(whole)), whole)
+        return Module(Library(spell_apart(whole)))
     except (Error, OSError) as error:
         raise Error(f"cannot load {os.fspath(path)!r}: {getattr(error, 'strerror', error)}") from None
 
@@ -105,7 +101,7 @@ def save(module: Module, path: str | os.PathLike[str]) -> None:
     # Writing into a file that is loaded would crash whoever has loaded it.
     draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.part"
     try:
-        Path(draft).write_bytes(module._bytes)
+        Path(draft).write_bytes(module._library.bytes)
         os.replace(draft, path)
     except OSError as error:
         Path(draft).unlink(missing_ok=True)

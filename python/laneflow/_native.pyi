@@ -1,3 +1,4 @@
+import builtins
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,9 @@ class Error(Exception):
 
 class Library:
     interface: str
+    bytes: memoryview
 
-    def __init__(self, path: bytes) -> None: ...
+    def __init__(self, path: builtins.bytes) -> None: ...
     def trim(self) -> None: ...
 
 

@@ -32,6 +32,11 @@ Kind &Kind::of(py::handle array) {
             given.attr("densify"),
             given.attr("get_stream"),
             given.attr("note_write"),
+            given.attr("note_use"),
+            given.attr("allocate"),
+            given.attr("view"),
+            given.attr("await_results"),
+            given.attr("guard_gradient"),
             given.attr("laziness_tests"),
             given.attr("is_immutable").cast<bool>(),
             given.attr("must_wait").cast<bool>(),
@@ -44,6 +49,11 @@ bool Kind::isLazy(py::handle array) const {
   return std::any_of(
       lazinessTests.begin(), lazinessTests.end(),
       [&](py::handle test) { return test(array).ptr() == Py_True; });
+}
+
+bool Kind::needsGradient(py::handle array) const {
+  static auto *name = PyUnicode_InternFromString("requires_grad");
+  return !guardGradient.is_none() && array.attr(name).ptr() == Py_True;
 }
 
 Argument::Argument(py::handle array, Kind &kind, void *stream, bool isInOrder)
@@ -124,8 +134,9 @@ void Argument::readCapsule(Kind &kind, void *stream) {
                     dlpack::Device::kCpu)
     wanted = py::int_(reinterpret_cast<uintptr_t>(stream));
 
+  py::object plain = kind.needsGradient(array) ? array.attr("detach")() : array;
   if (kind.knowsVersions) {
-    std::array arguments = {array.ptr(), wanted.ptr(), version};
+    std::array arguments = {plain.ptr(), wanted.ptr(), version};
     holder = py::reinterpret_steal<py::object>(
         PyObject_VectorcallMethod(method, arguments.data(), 1, names));
     if (!holder && !PyErr_ExceptionMatches(PyExc_TypeError))
@@ -133,7 +144,7 @@ void Argument::readCapsule(Kind &kind, void *stream) {
     PyErr_Clear();
   }
   if (!holder) {
-    holder = array.attr(method)(py::arg("stream") = wanted);
+    holder = plain.attr(method)(py::arg("stream") = wanted);
     kind.knowsVersions = false;
   }
 

@@ -16,8 +16,10 @@ namespace py = pybind11;
 struct Kind {
   static Kind &of(py::handle array);
   bool isLazy(py::handle array) const;
+  bool needsGradient(py::handle array) const;
 
-  py::object wrap, densify, getStream, noteWrite;
+  py::object wrap, densify, getStream, noteWrite, noteUse;
+  py::object allocate, view, awaitResults, guardGradient;
   py::tuple lazinessTests;
   bool isImmutable, mustWait;
 

@@ -59,6 +59,12 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Library, std::shared_ptr<Library>>(module, "Library")
       .def(py::init<const std::string &>())
       .def_readonly("interface", &Library::interface)
+      .def_property_readonly("bytes",
+                             [](const Library &self) {
+                               return py::memoryview::from_memory(
+                                   self.bytes.data(),
+                                   ssize_t(self.bytes.size()));
+                             })
       .def(
           "trim",
           [](const Library &self) {

@@ -69,11 +69,7 @@ struct Versioned {
 struct Exchange {
   uint32_t major, minor;
   const Exchange *previous;
-  int (*allocate)(Tensor *prototype, Versioned **result, void *context,
-                  void (*setError)(void *context, const char *kind,
-                                   const char *message));
-  int (*exportOwning)(void *object, Versioned **result);
-  int (*import)(Versioned *tensor, void **object);
+  void *allocate, *exportOwning, *import;
   /// May be null.
   int (*exportView)(void *object, Tensor *result);
   int (*getStream)(Device::Type type, int32_t id, void **stream);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <pybind11/stl.h>
 
 using namespace laneflow;
 using dlpack::DataType;
@@ -18,6 +19,9 @@ struct Value {
   alignas(16) std::array<int64_t, 2> bits{};
   void *descriptor = nullptr;
   std::optional<Argument> array;
+  /// As the caller passed it, and its kind.
+  py::handle given;
+  const Kind *kind = nullptr;
 };
 
 class Call {
@@ -41,6 +45,8 @@ private:
   Array collect(const Slot &slot, const int64_t *fields,
                 ResultAllocator &allocator);
   py::object wrap(Array array) const;
+  void orderStreams() const;
+  void guardGradients(const py::tuple &results) const;
 
   const Function &function;
   std::vector<Value> values;
@@ -51,6 +57,8 @@ private:
   void *stream = nullptr;
   Owner streamOwner;
   bool hasExplicitStream = false, mustWait = false;
+  /// The arguments that autograd follows.
+  std::vector<const Value *> tracked;
   /// Results that the library allocated by itself.
   std::vector<void *> strays;
 };
@@ -115,6 +123,9 @@ void Call::checkArray(const Slot &slot, const Argument &array) const {
 
 void Call::admitArray(const Slot &slot, py::handle given, Value &value) {
   Kind &kind = Kind::of(given);
+  std::tie(value.given, value.kind) = std::pair(given, &kind);
+  if (kind.needsGradient(given))
+    tracked.push_back(&value);
   if (!lead && !hasExplicitStream && function.takesCuda &&
       !kind.getStream.is_none())
     setStream(kind.getStream(given), /*isExplicit=*/false);
@@ -141,8 +152,6 @@ void Call::admitArray(const Slot &slot, py::handle given, Value &value) {
   if (slot.form == Form::Tensor && !slot.isWritten && !array.isDense() &&
       !kind.densify.is_none())
     value.array.emplace(copy = kind.densify(given), kind, stream, isInOrder);
-  // The copy is freed in the order of its library's stream.
-  mustWait |= copy && (hasExplicitStream || &kind != leadKind);
 
   value.descriptor = array.descriptor.data();
   if (!slot.rank) {
@@ -159,10 +168,15 @@ void Call::admit(size_t position, py::handle given) {
                 reason);
   };
   try {
-    if (slot.form == Form::Number)
-      writeNumber(given, slot.element, slot.isSignless, value.bits.data());
-    else
-      admitArray(slot, given, value);
+    if (slot.form != Form::Number)
+      return admitArray(slot, given, value);
+    writeNumber(given, slot.element, slot.isSignless, value.bits.data());
+    if (!PyFloat_Check(given.ptr()) && !PyLong_Check(given.ptr()) &&
+        py::hasattr(given, "requires_grad") &&
+        Kind::of(given).needsGradient(given)) {
+      std::tie(value.given, value.kind) = std::pair(given, &Kind::of(given));
+      tracked.push_back(&value);
+    }
   } catch (const py::error_already_set &error) {
     if (!error.matches(PyExc_Exception))
       throw;
@@ -212,11 +226,11 @@ Array Call::collect(const Slot &slot, const int64_t *fields,
               {fields + 3 + rank, fields + 3 + 2 * rank}};
   if (array.device.type == Device::kCuda && !mustWait)
     std::tie(array.library, array.stream) = std::pair(function.library, stream);
-  if (array.owner)
+  if (array.memory.owner)
     return array;
   for (const Value &value : values) {
     if (value.array && value.array->getData() == pointers[0]) {
-      array.owner = hold(value.array->array);
+      array.memory.owner = hold(value.array->array);
       array.isReadOnly = value.array->isReadOnly;
       return array;
     }
@@ -231,19 +245,49 @@ Array Call::collect(const Slot &slot, const int64_t *fields,
         (array.sizes[dim] - 1) * array.strides[dim] * bytes;
   if (std::count(array.sizes.begin(), array.sizes.end(), 0))
     begin = end = 0;
-  if (!(array.owner = allocator.take(std::max<int64_t>(end - begin, 1))))
+  array.memory = allocator.take(std::max<int64_t>(end - begin, 1));
+  if (!array.memory.owner)
     throw Error("out of memory for " + slot.label);
-  auto *copy = static_cast<char *>(array.owner.get());
+  auto *copy = static_cast<char *>(array.memory.owner.get());
   function.library->copy(copy, array.data + begin, end - begin, nullptr);
   array.data = copy - begin;
   return array;
 }
 
 py::object Call::wrap(Array array) const {
-  if (leadKind && leadKind->exchange)
-    return array.exportTo(*leadKind->exchange);
+  if (const Memory &memory = array.memory; memory.buffer)
+    return leadKind->view(memory.buffer, getName(array.type),
+                          (array.data - memory.first) / (array.type.bits / 8),
+                          array.sizes, array.strides);
   py::object own = py::cast(std::move(array));
   return lead ? leadKind->wrap(own, lead->array) : own;
+}
+
+/// A library frees and reads its arrays in the order of its own stream, which
+/// need not be the call's.
+void Call::orderStreams() const {
+  if (!lead || lead->device.type != Device::kCuda || mustWait)
+    return;
+  auto handle = reinterpret_cast<uintptr_t>(stream);
+  for (const Value &value : values)
+    if (value.kind && !value.kind->noteUse.is_none() &&
+        (hasExplicitStream || !value.kind->noteUse.is(leadKind->noteUse)))
+      value.kind->noteUse(value.array->array, handle);
+  if (hasExplicitStream && !function.results.empty() &&
+      !leadKind->awaitResults.is_none())
+    leadKind->awaitResults(lead->array, handle);
+}
+
+void Call::guardGradients(const py::tuple &results) const {
+  if (tracked.empty())
+    return;
+  py::list sources, outputs(results);
+  for (const Value *value : tracked)
+    sources.append(value->given);
+  for (size_t position = 0; position < values.size(); ++position)
+    if (function.parameters[position].isWritten)
+      outputs.append(values[position].given);
+  tracked.front()->kind->guardGradient(function.name, sources, outputs);
 }
 
 /// The results lie as the fields of a C struct. The last offset is its size.
@@ -281,10 +325,9 @@ py::object Call::run() {
 
   const Library &library = *function.library;
   Device device = lead ? lead->device : Device();
-  ResultAllocator allocator(function.library, device,
-                            leadKind && !hasExplicitStream ? leadKind->exchange
-                                                           : nullptr,
-                            stream, streamOwner);
+  ResultAllocator allocator(
+      function.library, device, lead ? leadKind->allocate.ptr() : Py_None,
+      lead ? lead->array.ptr() : nullptr, stream, streamOwner);
   Library::Scope scope(library, stream, &allocator);
   try {
     Unlocked unlocked;
@@ -293,6 +336,7 @@ py::object Call::run() {
       library.synchronize(lead->getData());
     scope.check();
   } catch (const Error &error) {
+    orderStreams();
     throw Error(nameArgument(error.what()));
   }
 
@@ -306,7 +350,9 @@ py::object Call::run() {
   }
   for (void *memory : strays)
     library.free(memory, nullptr);
+  orderStreams();
   scope.check();
+  guardGradients(all);
   return results.empty()       ? py::none()
          : results.size() == 1 ? py::object(all[0])
                                : all;

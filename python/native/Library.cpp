@@ -2,8 +2,22 @@
 
 #include "Library.h"
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 using namespace laneflow;
+
+/// Python's own `mmap` would hold a file descriptor.
+static std::string_view mapFile(const std::string &path) {
+  int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  off_t size = lseek(file, 0, SEEK_END);
+  void *first = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (first == MAP_FAILED)
+    throw Error("it cannot be mapped into memory");
+  return {static_cast<const char *>(first), size_t(size)};
+}
 
 Library::Library(const std::string &path)
     : handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
@@ -26,15 +40,26 @@ Library::Library(const std::string &path)
   bind(setQuiet, "laneflowSetQuiet");
   bind(setStream, "laneflowSetStream");
   bind(setAllocator, "laneflowSetAllocator");
+  bytes = mapFile(path);
 }
 
-Library::~Library() { dlclose(handle); }
+Library::~Library() {
+  munmap(const_cast<char *>(bytes.data()), bytes.size());
+  dlclose(handle);
+}
 
 void *Library::find(const std::string &name) const {
   void *address = dlsym(handle, name.c_str());
   if (!address)
     throw Error("the library lacks " + name + "; compile it again");
   return address;
+}
+
+/// In a library that was saved by version 0.1, only trimming does that.
+void Library::synchronizeDevice(const void *memory) const {
+  if (void *own = dlsym(handle, "laneflowSynchronizeDevice"))
+    return reinterpret_cast<decltype(laneflowSynchronizeDevice) *>(own)(memory);
+  trimPool();
 }
 
 Library::Scope::Scope(const Library &library, void *stream,

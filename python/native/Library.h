@@ -23,6 +23,9 @@ public:
 
   void *find(const std::string &name) const;
 
+  /// Waits for every stream of the device that holds `memory`.
+  void synchronizeDevice(const void *memory) const;
+
   /// Makes this thread's calls quiet, and run with a stream and an allocator.
   class Scope {
   public:
@@ -45,6 +48,8 @@ public:
 
   /// JSON.
   const char *interface;
+  /// The file, mapped so that it can be saved after it is gone.
+  std::string_view bytes;
   const LaneflowAllocator *pool;
   decltype(laneflowSynchronize) *synchronize;
   decltype(laneflowTrimPool) *trimPool;

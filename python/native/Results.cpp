@@ -4,10 +4,10 @@
 #include "Unlocked.h"
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <pybind11/stl.h>
 
 using namespace laneflow;
-using dlpack::DataType;
 using dlpack::Device;
 
 Owner laneflow::hold(py::object object) {
@@ -64,8 +64,12 @@ py::object Array::exportCapsule(const py::object &consumer,
     throw py::buffer_error("a laneflow.Array is only shared, where it is");
   intptr_t theirs =
       consumer.is_none() ? kLegacyDefault : consumer.cast<intptr_t>();
-  if (library && theirs != kNoWait &&
-      theirs != std::max(reinterpret_cast<intptr_t>(stream), kLegacyDefault)) {
+  bool isSameStream =
+      theirs == std::max(reinterpret_cast<intptr_t>(stream), kLegacyDefault);
+  // XLA names one stream, and computes on others.
+  if (memory.isShared && !(library && isSameStream))
+    *memory.isShared = true;
+  if (library && theirs != kNoWait && !isSameStream) {
     Unlocked unlocked;
     Library::Scope scope(*library, stream);
     library->synchronize(data);
@@ -93,67 +97,70 @@ py::dict Array::describeForNumPy() const {
                   py::arg("strides") = py::tuple(steps));
 }
 
-py::object Array::exportTo(const dlpack::Exchange &exchange) const {
-  void *object = nullptr;
-  if (exchange.import(manage<dlpack::Versioned>(*this), &object) != 0)
-    throw py::error_already_set();
-  return py::reinterpret_steal<py::object>(static_cast<PyObject *>(object));
-}
-
 ResultAllocator::ResultAllocator(std::shared_ptr<Library> library,
-                                 Device device,
-                                 const dlpack::Exchange *exchange, void *stream,
+                                 Device device, py::handle allocateBeside,
+                                 py::handle like, void *stream,
                                  Owner streamOwner)
-    : library(std::move(library)), device(device), exchange(exchange),
-      stream(stream), streamOwner(std::move(streamOwner)) {
+    : library(std::move(library)), device(device),
+      allocateBeside(allocateBeside), like(like), stream(stream),
+      streamOwner(std::move(streamOwner)) {
   context = this;
   allocate = [](void *context, size_t bytes) {
     auto &self = *static_cast<ResultAllocator *>(context);
-    return self.given.emplace_back(self.take(bytes)).get();
+    Memory memory = self.take(bytes);
+    return (self.given[memory.owner.get()] = memory).owner.get();
   };
-  release = [](void *context, void *memory) {
-    auto &self = *static_cast<ResultAllocator *>(context);
-    self.given.erase(
-        std::find(self.given.begin(), self.given.end(), self.find(memory)));
+  release = [](void *context, void *address) {
+    static_cast<ResultAllocator *>(context)->given.erase(address);
   };
 }
 
-Owner ResultAllocator::find(const void *memory) const {
-  auto found = std::find_if(given.begin(), given.end(), [&](const Owner &each) {
-    return each.get() == memory;
-  });
-  return found == given.end() ? nullptr : *found;
+Memory ResultAllocator::find(void *address) const {
+  auto found = given.find(address);
+  return found == given.end() ? Memory() : found->second;
 }
 
-/// DLPack asks for an alignment of 256, which not all keep on the CPU.
-Owner ResultAllocator::takeFromExchange(size_t bytes) {
+/// On the CPU, PyTorch aligns to 64 bytes only.
+Memory ResultAllocator::takeFromFramework(size_t bytes) {
   size_t room =
       bytes + (device.type == Device::kCpu ? kLaneflowResultAlignment : 0);
-  auto size = int64_t(room);
-  dlpack::Tensor prototype{nullptr, device, 1, {DataType::kUInt, 8}, &size};
-  dlpack::Versioned *made = nullptr;
-  if (exchange->allocate(&prototype, &made, nullptr,
-                         [](void *, const char *, const char *) {}) != 0)
-    return nullptr;
-  void *first =
-      static_cast<char *>(made->tensor.data) + made->tensor.byteOffset;
-  return {std::align(kLaneflowResultAlignment, bytes, first, room),
-          [made](void *) { made->deleter(made); }};
+  py::gil_scoped_acquire gil;
+  try {
+    py::tuple made = allocateBeside(room, like);
+    void *first = PyLong_AsVoidPtr(made[1].ptr()), *aligned = first;
+    return {{hold(made[0]),
+             std::align(kLaneflowResultAlignment, bytes, aligned, room)},
+            made[0].ptr(),
+            static_cast<char *>(first)};
+  } catch (const py::error_already_set &error) {
+    if (error.matches(PyExc_KeyboardInterrupt))
+      PyErr_SetInterrupt();
+    return {};
+  }
 }
 
-Owner ResultAllocator::take(size_t bytes) {
-  if (exchange)
-    return takeFromExchange(bytes);
-  void *memory = nullptr;
+Memory ResultAllocator::take(size_t bytes) {
+  if (!allocateBeside.is_none())
+    return takeFromFramework(bytes);
+  void *address = nullptr;
   if (device.type == Device::kCpu)
-    return posix_memalign(&memory, kLaneflowResultAlignment, bytes) == 0
-               ? Owner(memory, std::free)
-               : nullptr;
-  if (!(memory = library->pool->allocate(library->pool->context, bytes)))
-    return nullptr;
-  return {memory, [library = library, stream = stream,
-                   streamOwner = streamOwner](void *memory) {
-            Library::Scope scope(*library, stream);
-            library->free(memory, nullptr);
-          }};
+    return {posix_memalign(&address, kLaneflowResultAlignment, bytes) == 0
+                ? Owner(address, std::free)
+                : nullptr};
+  if (!(address = library->pool->allocate(library->pool->context, bytes)))
+    return {};
+  // A consumer may call DLPack's deleter as soon as it has enqueued its last
+  // kernel, as XLA does.
+  auto isShared = std::make_shared<std::atomic<bool>>(false);
+  Owner owner(address, [library = library, stream = stream,
+                        streamOwner = streamOwner, isShared](void *address) {
+    std::optional<Unlocked> unlocked;
+    if (*isShared && Py_IsInitialized() && PyGILState_Check())
+      unlocked.emplace();
+    Library::Scope scope(*library, stream);
+    if (*isShared)
+      library->synchronizeDevice(address);
+    library->free(address, nullptr);
+  });
+  return {owner, {}, nullptr, isShared};
 }

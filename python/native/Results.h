@@ -5,12 +5,25 @@
 
 #include "Arguments.h"
 #include "Library.h"
+#include <atomic>
+#include <unordered_map>
 
 namespace laneflow {
 
 /// Keeps memory alive. Any thread may drop it, with or without the GIL.
 using Owner = std::shared_ptr<void>;
 Owner hold(py::object object);
+
+/// An allocation that results lie in.
+struct Memory {
+  Owner owner;
+  /// The array that `Kind::allocate` gave, if it did, and its address.
+  py::handle buffer;
+  char *first = nullptr;
+  /// For the pool's memory: whether streams that it knows nothing of may use
+  /// it.
+  std::shared_ptr<std::atomic<bool>> isShared;
+};
 
 /// `laneflow.Array`, from which other libraries make their own.
 struct Array {
@@ -19,10 +32,8 @@ struct Array {
                            const py::object &wantedDevice,
                            const py::object &copy) const;
   py::dict describeForNumPy() const;
-  /// An array of the library that has this table.
-  py::object exportTo(const dlpack::Exchange &exchange) const;
 
-  Owner owner;
+  Memory memory;
   char *data;
   dlpack::Device device;
   dlpack::DataType type;
@@ -37,27 +48,27 @@ struct Array {
 /// Gives one call the memory for its results, on the device of its arguments.
 class ResultAllocator : public LaneflowAllocator {
 public:
-  /// The memory is that of the library with this table, if there is one. Else
-  /// `streamOwner` lives for as long as that of the pool.
+  /// The memory comes from `allocateBeside(bytes, like)`, unless that is None.
+  /// `streamOwner` lives for as long as the memory of the pool.
   ResultAllocator(std::shared_ptr<Library> library, dlpack::Device device,
-                  const dlpack::Exchange *exchange, void *stream,
+                  py::handle allocateBeside, py::handle like, void *stream,
                   Owner streamOwner);
   ResultAllocator(const ResultAllocator &) = delete;
 
-  /// Null if there is no memory.
-  Owner take(size_t bytes);
-  /// Null if it did not give this.
-  Owner find(const void *memory) const;
+  /// It has no owner if there is no memory.
+  Memory take(size_t bytes);
+  /// It has no owner if it did not give this.
+  Memory find(void *address) const;
 
 private:
-  Owner takeFromExchange(size_t bytes);
+  Memory takeFromFramework(size_t bytes);
 
   std::shared_ptr<Library> library;
   dlpack::Device device;
-  const dlpack::Exchange *exchange;
+  py::handle allocateBeside, like;
   void *stream;
   Owner streamOwner;
-  std::vector<Owner> given;
+  std::unordered_map<void *, Memory> given;
 };
 
 } // namespace laneflow

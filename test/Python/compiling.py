@@ -3,9 +3,11 @@
 import html
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from unittest import mock
@@ -67,6 +69,40 @@ class Compiling(unittest.TestCase):
             entry.write_bytes(damaged)
             self.assertEqual(laneflow.compile(CONSTANT.format(3), "sm_80").get(), 3)
             self.assertEqual(entry.read_bytes(), whole)
+
+    def test_the_cache_drops_what_was_used_longest_ago(self):
+        def compile_all(*values):
+            return [laneflow.compile(CONSTANT.format(value), "sm_80") for value in values]
+
+        compile_all(1)
+        with mock.patch.dict(os.environ, LANEFLOW_CACHE_BYTES=str(self.list_entries()[0].stat().st_size * 5 // 2)):
+            modules = compile_all(2, 1, 3)
+            self.assertEqual(([each.get() for each in modules], len(self.list_entries())), ([2, 1, 3], 2))
+            with mock.patch("subprocess.run", side_effect=AssertionError):
+                compile_all(1, 3)
+        with mock.patch.dict(os.environ, LANEFLOW_CACHE_BYTES="1 GB"), self.assertRaisesRegex(laneflow.Error, "bytes"):
+            compile_all(1)
+
+    def test_a_module_holds_no_descriptor(self):
+        before = os.listdir("/proc/self/fd")
+        module = laneflow.compile(CONSTANT.format(5), "sm_80")
+        self.assertEqual((module.get(), os.listdir("/proc/self/fd")), (5, before))
+
+    def test_ctrl_c_stops_a_check(self):
+        endless = "func.func @f() {\n  cf.br ^again\n^again:\n  cf.br ^again\n}"
+        script = "import laneflow, sys; print(flush=True); laneflow.check(sys.argv[1], 'pvc', timeout=1000)"
+        with subprocess.Popen([sys.executable, "-c", script, endless], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                              start_new_session=True) as process:
+            process.stdout.readline()
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+            while not (driver := children.read_text().strip()):
+                time.sleep(0.05)
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            self.assertIn(b"KeyboardInterrupt", process.communicate()[1])
+        status = Path(f"/proc/{driver}/stat")
+        while status.exists() and " Z " not in status.read_text():
+            time.sleep(0.05)
 
     def test_processes_fill_the_cache_at_once(self):
         script = f"import laneflow; exit(laneflow.compile({CONSTANT.format(42)!r}, 'sm_80').get())"

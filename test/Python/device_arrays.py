@@ -3,6 +3,8 @@
 import ctypes
 import gc
 import sys
+import tempfile
+import threading
 import types
 import unittest
 from pathlib import Path
@@ -23,32 +25,10 @@ def get_address(array):
     return Tensor.from_address(get_pointer(capsule, b"dltensor")).data
 
 
-class Versioned(ctypes.Structure):
-    _fields_ = [("version", ctypes.c_uint32 * 2), ("context", ctypes.c_void_p),
-                ("deleter", ctypes.CFUNCTYPE(None, ctypes.c_void_p)), ("flags", ctypes.c_uint64), ("tensor", Tensor)]
-
-
 class Exchanged(DeviceArray):
     """Has DLPack's table of functions, as PyTorch's tensors do."""
 
-    current, live = None, {}
-
-    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-    def free(address):
-        del Exchanged.live[address]
-
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(Tensor), ctypes.POINTER(ctypes.c_void_p))
-    def allocate(prototype, result):
-        made = Versioned((1, 3), None, Exchanged.free, 0, DeviceArray(prototype[0].sizes[0], bits=8).tensor)
-        result[0] = ctypes.addressof(made)
-        Exchanged.live[result[0]] = made
-        return 0
-
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(Versioned), ctypes.POINTER(ctypes.py_object))
-    def take(tensor, result):
-        result[0] = taken = ctypes.py_object(tensor[0])
-        ctypes.pythonapi.Py_IncRef(taken)
-        return 0
+    current = None
 
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
     def view(array, result):
@@ -61,7 +41,7 @@ class Exchanged(DeviceArray):
         return 0
 
     table = (ctypes.c_void_p * 7)(1, None, *(ctypes.cast(each, ctypes.c_void_p)
-                                             for each in (allocate, None, take, view, get_stream)))
+                                             for each in (None, None, None, view, get_stream)))
     __dlpack_c_exchange_api__ = make_capsule(ctypes.addressof(table), b"dlpack_exchange_api", None)
 
 
@@ -100,18 +80,26 @@ class DeviceArrays(Test):
         result.__dlpack__()
         self.assertEqual(cuda.mockCount(b"Synchronize"), before + 1)
 
-    def test_a_library_with_a_table_gives_its_stream_and_its_memory(self):
+    def test_a_library_with_a_table_gives_its_stream(self):
         x, Exchanged.current = Exchanged(64, 64), self.stream
-        result = model.model(x)
-        (made,) = Exchanged.live.values()
-        self.assertEqual((result.tensor.data, result.tensor.sizes[:2]), (made.tensor.data, [64, 64]))
+        model.model(x)
         self.assertEqual((launches[-1]["stream"], x.stream), (self.stream, None))
-        result.deleter(ctypes.addressof(result))
-        self.assertEqual(Exchanged.live, {})
-        cuda.mockFail(b"cuLaunchKernel", 1)
-        with self.assertRaisesRegex(laneflow.Error, "CUDA_ERROR_OUT_OF_MEMORY"):
-            model.model(x)
-        self.assertEqual(Exchanged.live, {})
+
+    def test_memory_that_another_stream_has_seen_is_freed_after_all_work(self):
+        for consumer, waits in [(self.stream, 0), (create_stream().value, 1), (-1, 1)]:
+            result = model.model(DeviceArray(64, 64), stream=self.stream)
+            capsule = result.__dlpack__(stream=consumer)
+            before = cuda.mockCount(b"cuCtxSynchronize"), cuda.mockCountAllocations()
+            del result, capsule
+            self.assertEqual((cuda.mockCount(b"cuCtxSynchronize"), cuda.mockCountAllocations()),
+                             (before[0] + waits, before[1] - 1))
+
+    def test_the_log_of_a_module_that_is_refused(self):
+        with tempfile.TemporaryDirectory() as folder:
+            laneflow.save(calls, path := Path(folder, "broken.so"))
+            path.write_bytes(path.read_bytes().replace(b".entry double", b".entry d.uble"))
+            with self.assertRaisesRegex(laneflow.Error, "cuModuleLoadData failed.*log says:\nptxas: parsing error"):
+                laneflow.load(path).double(DeviceArray(4096), DeviceArray(4096))
 
     def test_cupy_and_jax_by_their_protocols(self):
         """Neither has CUDA arrays without a GPU, so these stand in for them."""
@@ -122,8 +110,12 @@ class DeviceArrays(Test):
         self.assertEqual((model.model(cupy(64, 64))[0], launches[-1]["stream"]), ("cupy", self.stream))
 
         jax, before = type("ArrayImpl", (DeviceArray,), {"__module__": "jaxlib._jax"}), cuda.mockCount(b"Synchronize")
-        model.model(jax(64, 64))
+        result = model.model(jax(64, 64))
         self.assertEqual(cuda.mockCount(b"Synchronize"), before + 1)
+        # XLA calls the deleter while its kernels may still read.
+        result.__dlpack__(stream=1)
+        del result
+        self.assertEqual(cuda.mockCount(b"Synchronize"), before + 2)
 
     def test_wrong_devices(self):
         x, simulated = DeviceArray(4096), laneflow.compile(INPUTS / "calls.mlir", "sm_80", device="sim")
@@ -152,6 +144,14 @@ class DeviceArrays(Test):
             self.assertTrue(cuda.mockFail(b"", -1))
             break
         self.assertEqual((skip > 10, result.shape), (True, (64, 64)))
+
+    def test_a_long_loop_of_launches_needs_little_stack(self):
+        loop, x = laneflow.compile(INPUTS / "loop.mlir", "sm_90a"), np.zeros((64, 64), "f2")
+        self.addCleanup(threading.stack_size, threading.stack_size(128 << 10))
+        thread = threading.Thread(target=loop.main, args=(x, x, 3000))
+        thread.start()
+        thread.join()
+        self.assertGreater(len(launches), 3000)
 
     def test_a_module_lives_as_long_as_its_results(self):
         x = DeviceArray(64, 64)

@@ -90,6 +90,29 @@ class Frameworks(unittest.TestCase):
         with torch.inference_mode():
             forms.scale(3, y, torch.ones(2, 2))
 
+    def test_a_backward_pass_through_a_call_raises(self):
+        x, y = torch.nn.Parameter(torch.ones(2, 2)), torch.zeros(2, 2)
+        less, least = forms.compare(x[0], y[0])
+        forms.scale(3, x, y)
+        self.assertFalse(less.requires_grad)
+        for name, output in [("compare", least), ("scale", y)]:
+            with self.assertRaisesRegex(laneflow.Error, f"@{name} has no gradient"):
+                (output.sum() + x.sum()).backward()
+        forms.scale(2, y, x)
+        assert_close(x, torch.full((2, 2), 6.0))
+        with torch.no_grad():
+            self.assertFalse(forms.narrow(x[0]).requires_grad)
+
+    def test_a_number_may_need_a_gradient(self):
+        y = torch.empty(2, 2)
+        forms.scale(torch.nn.Parameter(torch.tensor(3.0)), torch.ones(2, 2), y)
+        with self.assertRaisesRegex(laneflow.Error, "@scale has no gradient"):
+            y.sum().backward()
+
+    def test_results_have_the_storage_of_torch(self):
+        result = forms.narrow(torch.ones(8))
+        self.assertTrue(result.untyped_storage().resizable() and result._base is None)
+
     def test_check_takes_what_calls_take(self):
         square = "func.func @f(%x: {0}) -> {0} {{ %y = arith.mulf %x, %x : {0} return %y : {0} }}"
         for x in (torch.nn.Parameter(torch.ones(8, dtype=torch.bfloat16)), jnp.ones(8, jnp.bfloat16)):
