@@ -374,10 +374,15 @@ bool TensorInterpreter::interpretTensorOp(Operation *any) {
       })
       .Case([&](InsertSliceOp op) {
         Value buffer = take(op.getDestMutable());
+        Point given = getSizes(op.getSource());
+        ArrayRef<Value> rest = given;
+        for (auto [dim, size] : llvm::enumerate(op.getMixedSizes()))
+          if (!op.getDroppedDims()[dim])
+            require(compare(arith::CmpIPredicate::eq, rest.consume_front(),
+                            toValue(size)),
+                    "a slice has other sizes than what it takes");
         forEachInSlice(op, buffer, op.getDroppedDims(),
                        [&](const Point &inner, const Point &outer) {
-                         require(contains(op.getSource(), inner),
-                                 "a slice is larger than what it takes");
                          put(at(op.getSource(), inner), buffer, outer);
                        });
         replace(op, buffer);
