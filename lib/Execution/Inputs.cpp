@@ -17,8 +17,9 @@ int64_t laneflow::chooseDynamicSize(ModuleOp module, FunctionType type,
                                     unsigned trial) {
   constexpr std::array<std::array<int64_t, 2>, 6> kSizes = {
       {{1000, 333}, {200, 131}, {72, 37}, {24, 13}, {16, 7}, {8, 3}}};
-  // The iterations of one linalg op that take the simulator under a second.
-  constexpr double kMostPoints = 4e6;
+  // The iterations of one linalg op that take the simulator about a second.
+  // Several dynamic loops make more ragged tiles, and get fewer.
+  constexpr double kMostPoints = 1e7;
   size_t rank = 0;
   for (Type input : type.getInputs())
     if (auto shaped = dyn_cast<ShapedType>(input); shaped && shaped.hasRank())
@@ -32,10 +33,9 @@ int64_t laneflow::chooseDynamicSize(ModuleOp module, FunctionType type,
       points *= ShapedType::isStatic(size) ? double(size) : 1;
     }
     // One loop may run over all the dynamic sizes of a parameter.
-    while (
-        dynamic != 0 && choice < last &&
-        points * std::pow(kSizes[choice][0], std::max(dynamic, double(rank))) >
-            kMostPoints)
+    double degree = std::max(dynamic, double(rank));
+    while (dynamic != 0 && choice < last &&
+           degree * points * std::pow(kSizes[choice][0], degree) > kMostPoints)
       ++choice;
   });
   return trial > 1 ? 0 : kSizes[choice][trial];
